@@ -1,0 +1,178 @@
+//! The two products of a pass over tall data, vectorised along the rows.
+//!
+//! faer packs its operands, which pays only when both are wide. Narrow panels are multiplied where
+//! they lie, in tiles that fit the registers.
+
+use std::array;
+
+use bytemuck::Zeroable;
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, Mat, Par};
+use pulp::{Simd, WithSimd};
+
+use crate::{Float, InstructionSet, Panel};
+
+/// From this many columns on both sides, faer's packed product is the faster.
+const WIDE: usize = 96;
+
+/// `out = data · weightsᵀ`.
+pub fn product<T: Float>(
+    set: InstructionSet,
+    data: &Panel<T>,
+    weights: &Panel<T>,
+    out: &mut Panel<T>,
+) {
+    if data.columns().min(out.columns()) < WIDE {
+        return set.dispatch(Product { data, weights, out });
+    }
+    let weights = weights.as_ref().transpose();
+    matmul(out.as_mut(), Accum::Replace, data.as_ref(), weights, T::narrow(1.0), Par::Seq);
+}
+
+/// `sums += leftᵀ · right`, or the lower triangle of `leftᵀ · left` without a `right`.
+pub fn inner<T: Float>(
+    set: InstructionSet,
+    left: &Panel<T>,
+    right: Option<&Panel<T>>,
+    sums: &mut Mat<T>,
+) {
+    let (lower, right) = (right.is_none(), right.unwrap_or(left));
+    if left.columns().min(right.columns()) < WIDE {
+        return set.dispatch(Inner { left, right, sums, lower });
+    }
+    let full = BlockStructure::Rectangular;
+    let part = if lower { BlockStructure::TriangularLower } else { full };
+    let (left, right) = (left.as_ref().transpose(), right.as_ref());
+    triangular::matmul(sums, part, Accum::Add, left, full, right, full, T::narrow(1.0), Par::Seq);
+}
+
+/// Splits `0..count` into the fewest runs of at most `most`, as evenly as can be.
+#[inline(always)]
+fn even_runs(count: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
+    let runs = count.div_ceil(most);
+    let (length, longer) = (count / runs.max(1), count % runs.max(1));
+    (0..runs).map(move |run| (run * length + run.min(longer), length + usize::from(run < longer)))
+}
+
+struct Product<'a, T> {
+    data: &'a Panel<T>,
+    weights: &'a Panel<T>,
+    out: &'a mut Panel<T>,
+}
+
+impl<T: Float> WithSimd for Product<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        for (first, count) in even_runs(self.out.columns(), 6) {
+            match count {
+                1 => self.columns::<S, 1>(simd, first),
+                2 => self.columns::<S, 2>(simd, first),
+                3 => self.columns::<S, 3>(simd, first),
+                4 => self.columns::<S, 4>(simd, first),
+                5 => self.columns::<S, 5>(simd, first),
+                _ => self.columns::<S, 6>(simd, first),
+            }
+        }
+    }
+}
+
+impl<T: Float> Product<'_, T> {
+    /// Fills `N` columns of the result, two vectors of rows at a time.
+    #[inline(always)]
+    fn columns<S: Simd, const N: usize>(&mut self, simd: S, first: usize) {
+        let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
+        let data: &[T::Vector<S>] = bytemuck::cast_slice(self.data.entries());
+        let columns = data.chunks_exact(self.data.stride() / lanes);
+        let pairs = columns.zip(self.weights.entries().chunks_exact(self.weights.stride()));
+        let out_stride = self.out.stride() / lanes;
+        let out: &mut [T::Vector<S>] = bytemuck::cast_slice_mut(self.out.entries_mut());
+        for row in (0..self.data.padded_rows() / lanes).step_by(2) {
+            let mut sums = [[T::Vector::<S>::zeroed(); 2]; N];
+            for (column, weights) in pairs.clone() {
+                let (column, weights) = (&column[row..row + 2], &weights[first..first + N]);
+                for (sum, &weight) in sums.iter_mut().zip(weights) {
+                    let weight = T::splat(simd, weight);
+                    sum[0] = T::fused(simd, [column[0], weight, sum[0]]);
+                    sum[1] = T::fused(simd, [column[1], weight, sum[1]]);
+                }
+            }
+            for (index, sum) in sums.iter().enumerate() {
+                out[(first + index) * out_stride + row..][..2].copy_from_slice(sum);
+            }
+        }
+    }
+}
+
+struct Inner<'a, T> {
+    left: &'a Panel<T>,
+    right: &'a Panel<T>,
+    sums: &'a mut Mat<T>,
+    lower: bool,
+}
+
+impl<T: Float> WithSimd for Inner<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        for (column, width) in even_runs(self.right.columns(), 4) {
+            match width {
+                1 => self.columns::<S, 1>(simd, column),
+                2 => self.columns::<S, 2>(simd, column),
+                3 => self.columns::<S, 3>(simd, column),
+                _ => self.columns::<S, 4>(simd, column),
+            }
+        }
+    }
+}
+
+impl<T: Float> Inner<'_, T> {
+    #[inline(always)]
+    fn columns<S: Simd, const N: usize>(&mut self, simd: S, column: usize) {
+        let top = if self.lower { column } else { 0 };
+        for (row, height) in even_runs(self.left.columns() - top, 3) {
+            match height {
+                1 => self.tile::<S, 1, N>(simd, top + row, column),
+                2 => self.tile::<S, 2, N>(simd, top + row, column),
+                _ => self.tile::<S, 3, N>(simd, top + row, column),
+            }
+        }
+    }
+
+    /// Adds `M` by `N` inner products to the sums.
+    #[inline(always)]
+    fn tile<S: Simd, const M: usize, const N: usize>(
+        &mut self,
+        simd: S,
+        row: usize,
+        column: usize,
+    ) {
+        let length = self.left.vectors::<T::Vector<S>>(row).len();
+        let mut left: [&[T::Vector<S>]; M] = [&[]; M];
+        let mut right: [&[T::Vector<S>]; N] = [&[]; N];
+        for (index, slot) in left.iter_mut().enumerate() {
+            *slot = &self.left.vectors(row + index)[..length];
+        }
+        for (index, slot) in right.iter_mut().enumerate() {
+            *slot = &self.right.vectors(column + index)[..length];
+        }
+        let mut sums = [[T::Vector::<S>::zeroed(); M]; N];
+        for at in 0..length {
+            let left: [_; M] = array::from_fn(|index| left[index][at]);
+            for (sums, right) in sums.iter_mut().zip(right) {
+                for (sum, left) in sums.iter_mut().zip(left) {
+                    *sum = T::fused(simd, [left, right[at], *sum]);
+                }
+            }
+        }
+        for (index, sums) in sums.into_iter().enumerate() {
+            let entries = &mut self.sums.col_as_slice_mut(column + index)[row..row + M];
+            for (entry, sum) in entries.iter_mut().zip(sums) {
+                *entry += T::total(simd, sum);
+            }
+        }
+    }
+}

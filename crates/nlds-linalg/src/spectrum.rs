@@ -1,0 +1,48 @@
+//! Eigenvalues and singular values.
+
+use faer::{Mat, MatRef, Side};
+
+/// A decomposition could not be computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the matrix has no computable spectrum; check that its entries are finite and not huge")]
+pub struct SpectrumError;
+
+fn finite(matrix: MatRef<'_, f64>) -> Result<MatRef<'_, f64>, SpectrumError> {
+    matrix.is_all_finite().then_some(matrix).ok_or(SpectrumError)
+}
+
+/// The eigenvalues of a symmetric matrix, from its lower triangle, smallest first.
+pub fn symmetric_eigenvalues(matrix: MatRef<'_, f64>) -> Result<Vec<f64>, SpectrumError> {
+    finite(matrix)?.self_adjoint_eigenvalues(Side::Lower).map_err(|_| SpectrumError)
+}
+
+/// The largest singular value.
+pub fn operator_norm(matrix: MatRef<'_, f64>) -> Result<f64, SpectrumError> {
+    let gram = crate::multiply(matrix.transpose(), matrix);
+    Ok(symmetric_eigenvalues(gram.as_ref())?.into_iter().fold(0.0, f64::max).sqrt())
+}
+
+/// The largest modulus of an eigenvalue of a square matrix.
+pub fn spectral_radius(matrix: MatRef<'_, f64>) -> Result<f64, SpectrumError> {
+    let eigenvalues = finite(matrix)?.eigenvalues().map_err(|_| SpectrumError)?;
+    Ok(eigenvalues.iter().map(|value| value.re.hypot(value.im)).fold(0.0, f64::max))
+}
+
+/// A matrix `F` with `F · Fᵀ = covariance`, which may be singular.
+pub fn covariance_root(covariance: MatRef<'_, f64>) -> Result<Mat<f64>, SpectrumError> {
+    let size = finite(covariance)?.nrows();
+    if let Ok(cholesky) = covariance.llt(Side::Lower) {
+        return Ok(cholesky.L().to_owned());
+    }
+    // Decomposing the correlations keeps a small variance exact beside a large one.
+    let spread: Vec<f64> = (0..size).map(|i| covariance[(i, i)].max(0.0).sqrt()).collect();
+    let correlation = Mat::from_fn(size, size, |i, j| match spread[i] * spread[j] {
+        0.0 => 0.0,
+        scale => covariance[(i, j)] / scale,
+    });
+    let eigen = finite(correlation.as_ref())?.self_adjoint_eigen(Side::Lower);
+    let eigen = eigen.map_err(|_| SpectrumError)?;
+    Ok(Mat::from_fn(size, size, |i, j| {
+        spread[i] * eigen.U()[(i, j)] * eigen.S()[j].max(0.0).sqrt()
+    }))
+}
