@@ -1,0 +1,51 @@
+//! The model `x[t] = φ(W · z[t]) + noise`, its data and its loss.
+//!
+//! A [`Trajectory`] holds recorded rows. A [`Design`] says which lags, inputs and products make up
+//! the regressors `z[t]`, and the two give [`Samples`]. With a [`Link`] `φ` those define the convex
+//! [`ProxyLoss`], which estimators minimise to reach a [`Model`].
+//!
+//! Weights have one layout everywhere: a row per state, a column per regressor.
+//!
+//! ```
+//! use nlds_model::{Design, Link, ProxyLoss, Samples, Trajectory, mat};
+//!
+//! // One state that halves at every step.
+//! let data = Trajectory::from_rows(&[8.0, 4.0, 2.0, 1.0], 1)?;
+//! let samples = Samples::new(&data, &Design::paper())?;
+//! assert_eq!(samples.regressors().names(), ["x1[t-1]"]);
+//!
+//! let link = Link::leaky_relu(0.5)?;
+//! let gradient = ProxyLoss::new(&samples, &link).gradient(mat![[0.5]].as_ref())?;
+//! assert_eq!(gradient[(0, 0)], 0.0);
+//! # Ok::<(), nlds_model::ModelError>(())
+//! ```
+
+mod block;
+mod columns;
+mod design;
+mod error;
+mod link;
+mod loss;
+mod model;
+mod noise;
+mod predictor;
+mod regressors;
+mod samples;
+mod scaling;
+mod statistics;
+mod trajectory;
+
+pub use block::Block;
+pub use columns::Columns;
+pub use design::{Design, LagTransform};
+pub use error::ModelError;
+pub use link::{Link, LinkFunction, Piecewise};
+pub use loss::{Pass, Precision, ProxyLoss};
+pub use model::Model;
+pub use nlds_linalg::{Mat, MatRef, mat, squared_distance};
+pub use noise::{Family, Noise};
+pub use predictor::Predictor;
+pub use regressors::{Factor, Regressors};
+pub use samples::Samples;
+pub use scaling::Scaling;
+pub use trajectory::{Segment, Trajectory};

@@ -1,0 +1,50 @@
+//! The exponential, whose proxy loss is the Poisson likelihood.
+
+use std::fmt;
+
+use nlds_linalg::elementary::exp;
+
+use super::{Link, LinkFunction};
+
+struct Exp;
+
+impl Link {
+    /// eᵘ, for counts and rates.
+    pub fn exp() -> Self {
+        Self::custom(Exp)
+    }
+}
+
+impl LinkFunction for Exp {
+    #[inline(always)]
+    fn value(&self, u: f64) -> f64 {
+        exp(u)
+    }
+
+    #[inline(always)]
+    fn slope(&self, u: f64) -> f64 {
+        exp(u)
+    }
+
+    fn integral(&self, u: f64) -> f64 {
+        exp(u)
+    }
+
+    fn lipschitz(&self) -> f64 {
+        f64::INFINITY
+    }
+
+    fn expansivity(&self) -> f64 {
+        0.0
+    }
+
+    fn range(&self) -> (f64, f64) {
+        (0.0, f64::INFINITY)
+    }
+}
+
+impl fmt::Display for Exp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "exp")
+    }
+}

@@ -1,0 +1,187 @@
+//! The non-decreasing function φ that is applied to each coordinate.
+
+mod exp;
+mod piecewise;
+mod sigmoid;
+mod smooth_leaky;
+mod softplus;
+mod spelling;
+mod tanh;
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use nlds_linalg::{Float, InstructionSet};
+use serde::{Deserialize, Serialize};
+
+pub use piecewise::Piecewise;
+
+use crate::ModelError;
+
+/// A non-decreasing function, with what estimators need to know of it. `Display` gives its name.
+///
+/// Implement it for a link of your own, and pass that to [`Link::custom`]. If `value` and `slope`
+/// are `#[inline(always)]` and free of calls, they are compiled to vector code.
+pub trait LinkFunction: fmt::Display + Send + Sync {
+    /// φ(u).
+    fn value(&self, u: f64) -> f64;
+
+    /// φ′(u). At a corner, the slope on either side.
+    fn slope(&self, u: f64) -> f64;
+
+    /// An antiderivative of φ: the φ̄ of equation 3.
+    fn integral(&self, u: f64) -> f64;
+
+    /// The greatest slope, L of Assumption 1. It may be infinite.
+    fn lipschitz(&self) -> f64;
+
+    /// The least slope, ζ of Assumption 1. Zero if the link flattens out anywhere.
+    fn expansivity(&self) -> f64;
+
+    /// The bound on |φ″| of Assumption 2, if there is one.
+    fn curvature_bound(&self) -> Option<f64> {
+        None
+    }
+
+    /// The limits of φ at −∞ and at +∞.
+    fn range(&self) -> (f64, f64) {
+        (f64::NEG_INFINITY, f64::INFINITY)
+    }
+
+    /// A lower bound on the slope from `low` to `high`.
+    ///
+    /// The default is right for a slope that has no dip: one that only rises, only falls, or rises
+    /// and then falls. For any other, return [`expansivity`](Self::expansivity).
+    fn least_slope(&self, low: f64, high: f64) -> f64 {
+        self.slope(low).min(self.slope(high))
+    }
+
+    /// This link as plain numbers, if it has that form, so that tight loops can inline it.
+    fn piecewise(&self) -> Option<Piecewise> {
+        None
+    }
+
+    /// Replaces each entry by φ of it.
+    fn apply(&self, set: InstructionSet, entries: &mut [f64]) {
+        set.vectorize(
+            #[inline(always)]
+            || {
+                for entry in entries {
+                    *entry = self.value(*entry);
+                }
+            },
+        );
+    }
+
+    /// Replaces each entry by φ′ of it.
+    fn apply_slope(&self, set: InstructionSet, entries: &mut [f64]) {
+        set.vectorize(
+            #[inline(always)]
+            || {
+                for entry in entries {
+                    *entry = self.slope(*entry);
+                }
+            },
+        );
+    }
+}
+
+/// A shared handle to a [`LinkFunction`]. Built-in links parse from, and save as, their names.
+///
+/// ```
+/// let link: nlds_model::Link = "leaky-relu:0.5".parse()?;
+/// assert_eq!((link.value(-2.0), link.expansivity()), (-1.0, 0.5));
+/// # Ok::<(), nlds_model::ModelError>(())
+/// ```
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Link(Arc<dyn LinkFunction>);
+
+impl Link {
+    /// A link of your own. Models that use it work everywhere, but cannot be loaded from a file.
+    pub fn custom(function: impl LinkFunction + 'static) -> Self {
+        Self(Arc::new(function))
+    }
+
+    /// Whether φ(u) = u, which makes the proxy loss that of least squares.
+    pub fn is_identity(&self) -> bool {
+        self.expansivity() == 1.0 && self.lipschitz() == 1.0 && self.value(0.0) == 0.0
+    }
+
+    /// Replaces each entry `u` by the error `φ(u) − target`.
+    pub fn subtract_targets<T: Float>(
+        &self,
+        set: InstructionSet,
+        entries: &mut [T],
+        targets: &[T],
+    ) {
+        if let Some(piecewise) = self.piecewise() {
+            return set.vectorize(
+                #[inline(always)]
+                || {
+                    for (entry, &target) in entries.iter_mut().zip(targets) {
+                        *entry = piecewise.at(*entry) - target;
+                    }
+                },
+            );
+        }
+        let mut values = [0.0; 256];
+        for (entries, targets) in entries.chunks_mut(values.len()).zip(targets.chunks(values.len()))
+        {
+            let values = &mut values[..entries.len()];
+            values.iter_mut().zip(&*entries).for_each(|(value, entry)| *value = entry.widen());
+            self.apply(set, values);
+            for ((entry, &value), &target) in entries.iter_mut().zip(&*values).zip(targets) {
+                *entry = T::narrow(value) - target;
+            }
+        }
+    }
+
+    /// A `u` with φ(u) = `value`, or `None` unless `value` is strictly inside the link's range.
+    pub fn inverse(&self, value: f64) -> Option<f64> {
+        let (least, greatest) = self.range();
+        if !(least < value && value < greatest) {
+            return None;
+        }
+        // Bisect the doubles in their own order, so that every magnitude takes 64 steps.
+        let double = |rank: i64| f64::from_bits(rank.unsigned_abs()).copysign(rank as f64);
+        let (mut low, mut high) = (-(f64::MAX.to_bits() as i64), f64::MAX.to_bits() as i64);
+        while low + 1 < high {
+            let middle = low.midpoint(high);
+            *(if self.value(double(middle)) < value { &mut low } else { &mut high }) = middle;
+        }
+        Some(double(high))
+    }
+}
+
+fn check_leak(slope: f64) -> Result<f64, ModelError> {
+    ModelError::require("the link's slope", slope, (0.0..=1.0).contains(&slope), "from 0 to 1")
+}
+
+impl Deref for Link {
+    type Target = dyn LinkFunction;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0.to_string())
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Link({self})")
+    }
+}
+
+/// Links are equal when their names are.
+impl PartialEq for Link {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
+}

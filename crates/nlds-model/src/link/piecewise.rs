@@ -1,0 +1,101 @@
+//! The identity, the ReLUs and clipping: one family of broken lines.
+
+use std::fmt;
+
+use nlds_linalg::Float;
+use nlds_linalg::elementary::clamp;
+
+use super::{Link, LinkFunction, check_leak};
+use crate::ModelError;
+
+/// A link with slope 1 between two bounds, which may be infinite, and another slope outside them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Piecewise {
+    low: f64,
+    high: f64,
+    leak: f64,
+}
+
+impl Link {
+    /// φ(u) = u: a linear system.
+    pub fn identity() -> Self {
+        Self::custom(Piecewise { low: f64::NEG_INFINITY, high: f64::INFINITY, leak: 1.0 })
+    }
+
+    /// max(u, 0).
+    pub fn relu() -> Self {
+        Self::custom(Piecewise { low: 0.0, high: f64::INFINITY, leak: 0.0 })
+    }
+
+    /// max(u, slope · u), for a slope from 0 to 1. The paper's experiments use 0.5.
+    pub fn leaky_relu(slope: f64) -> Result<Self, ModelError> {
+        Ok(Self::custom(Piecewise { low: 0.0, high: f64::INFINITY, leak: check_leak(slope)? }))
+    }
+
+    /// Slope 1 from `low` to `high`, and `slope` outside them.
+    pub fn clip(low: f64, high: f64, slope: f64) -> Result<Self, ModelError> {
+        ModelError::require("clip's lower bound", low, true, "finite")?;
+        ModelError::require("clip's upper bound", high, high > low, "finite and above the lower")?;
+        Ok(Self::custom(Piecewise { low, high, leak: check_leak(slope)? }))
+    }
+}
+
+impl Piecewise {
+    /// φ(u), in either precision.
+    #[inline(always)]
+    pub fn at<T: Float>(&self, u: T) -> T {
+        let inside = clamp(u, T::narrow(self.low), T::narrow(self.high));
+        inside + T::narrow(self.leak) * (u - inside)
+    }
+}
+
+impl LinkFunction for Piecewise {
+    #[inline(always)]
+    fn value(&self, u: f64) -> f64 {
+        self.at(u)
+    }
+
+    #[inline(always)]
+    fn slope(&self, u: f64) -> f64 {
+        if self.low <= u && u <= self.high { 1.0 } else { self.leak }
+    }
+
+    fn integral(&self, u: f64) -> f64 {
+        let inside = clamp(u, self.low, self.high);
+        let beyond = u - inside;
+        inside * (0.5 * inside + beyond) + 0.5 * self.leak * beyond * beyond
+    }
+
+    fn lipschitz(&self) -> f64 {
+        1.0
+    }
+
+    fn expansivity(&self) -> f64 {
+        self.leak
+    }
+
+    fn curvature_bound(&self) -> Option<f64> {
+        (self.leak == 1.0).then_some(0.0)
+    }
+
+    fn range(&self) -> (f64, f64) {
+        if self.leak == 0.0 { (self.low, self.high) } else { (f64::NEG_INFINITY, f64::INFINITY) }
+    }
+
+    fn piecewise(&self) -> Option<Piecewise> {
+        Some(*self)
+    }
+}
+
+impl fmt::Display for Piecewise {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { low, high, leak } = *self;
+        match (low.is_finite(), high.is_finite(), leak) {
+            (false, ..) => write!(f, "identity"),
+            (true, false, 0.0) => write!(f, "relu"),
+            (true, false, _) => write!(f, "leaky-relu:{leak}"),
+            (true, true, 0.0) => write!(f, "clip:{low},{high}"),
+            (true, true, _) => write!(f, "clip:{low},{high},{leak}"),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The logistic function, whose proxy loss is the Bernoulli likelihood.
+
+use std::fmt;
+
+use nlds_linalg::elementary::exp;
+
+use super::softplus::Softplus;
+use super::{Link, LinkFunction};
+
+pub struct Sigmoid;
+
+impl Link {
+    /// 1 / (1 + e⁻ᵘ), for binary events.
+    pub fn sigmoid() -> Self {
+        Self::custom(Sigmoid)
+    }
+}
+
+impl LinkFunction for Sigmoid {
+    #[inline(always)]
+    fn value(&self, u: f64) -> f64 {
+        1.0 / (1.0 + exp(-u))
+    }
+
+    #[inline(always)]
+    fn slope(&self, u: f64) -> f64 {
+        let decay = exp(-u.abs());
+        decay / ((1.0 + decay) * (1.0 + decay))
+    }
+
+    fn integral(&self, u: f64) -> f64 {
+        Softplus.value(u)
+    }
+
+    fn lipschitz(&self) -> f64 {
+        0.25
+    }
+
+    fn expansivity(&self) -> f64 {
+        0.0
+    }
+
+    fn curvature_bound(&self) -> Option<f64> {
+        Some(3.0_f64.sqrt() / 18.0)
+    }
+
+    fn range(&self) -> (f64, f64) {
+        (0.0, 1.0)
+    }
+}
+
+impl fmt::Display for Sigmoid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sigmoid")
+    }
+}

@@ -1,0 +1,73 @@
+//! The softplus: a ReLU with its corner rounded.
+
+use std::f64::consts::PI;
+use std::fmt;
+
+use nlds_linalg::elementary::{exp, ln_1p};
+
+use super::sigmoid::Sigmoid;
+use super::{Link, LinkFunction};
+
+pub struct Softplus;
+
+impl Link {
+    /// ln(1 + eᵘ), for positive states that grow no faster than their causes.
+    pub fn softplus() -> Self {
+        Self::custom(Softplus)
+    }
+}
+
+impl LinkFunction for Softplus {
+    #[inline(always)]
+    fn value(&self, u: f64) -> f64 {
+        (if u > 0.0 { u } else { 0.0 }) + ln_1p(exp(-u.abs()))
+    }
+
+    #[inline(always)]
+    fn slope(&self, u: f64) -> f64 {
+        Sigmoid.value(u)
+    }
+
+    fn integral(&self, u: f64) -> f64 {
+        // The integral is −Li₂(−eᵘ), and the dilogarithm's inversion formula reflects it about 0.
+        let left = integral_up_to(self.value(-u.abs()));
+        if u > 0.0 { 0.5 * u * u + PI * PI / 6.0 - left } else { left }
+    }
+
+    fn lipschitz(&self) -> f64 {
+        1.0
+    }
+
+    fn expansivity(&self) -> f64 {
+        0.0
+    }
+
+    fn curvature_bound(&self) -> Option<f64> {
+        Some(0.25)
+    }
+
+    fn range(&self) -> (f64, f64) {
+        (0.0, f64::INFINITY)
+    }
+}
+
+impl fmt::Display for Softplus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "softplus")
+    }
+}
+
+/// The integral from −∞ to where the softplus equals `s` ≤ ln 2: the series s²/4 + Σ B₂ₖ s²ᵏ⁺¹ / (2k + 1)!.
+fn integral_up_to(s: f64) -> f64 {
+    const SERIES: [f64; 8] = [
+        1.0,
+        1.0 / 36.0,
+        -1.0 / 3600.0,
+        1.0 / 211_680.0,
+        -1.0 / 10_886_400.0,
+        1.0 / 526_901_760.0,
+        -691.0 / 16_999_766_784_000.0,
+        1.0 / 1_120_863_744_000.0,
+    ];
+    s * SERIES.iter().rev().fold(0.0, |sum, coefficient| sum * s * s + coefficient) + 0.25 * s * s
+}
