@@ -21,6 +21,11 @@ pub struct Whitening {
 }
 
 impl Whitening {
+    /// Leaves the coordinates as they are.
+    pub fn identity(columns: usize) -> Self {
+        Self { basis: Mat::identity(columns, columns), dropped: Vec::new(), inflation: 1.0 }
+    }
+
     /// From the lower triangle of `gram`, by Cholesky. `None` unless it is positive definite.
     ///
     /// Rounding in `gram` is magnified by [`inflation`](Self::inflation), so check that.

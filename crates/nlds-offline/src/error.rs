@@ -1,0 +1,92 @@
+//! Why a fit failed.
+
+use nlds_model::{Family, ModelError};
+
+/// A fit that gave no model. Each variant that concerns states names all of them.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FitError {
+    /// A parameter, the design or the data is not valid.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The data cannot determine the weights.
+    #[error(
+        "{samples} samples are too few for {regressors} regressors per state, which need {needed}; add data, lower the lags or the degree, or add a ridge or lasso penalty"
+    )]
+    TooFewSamples {
+        /// The samples that have all their lags.
+        samples: usize,
+        /// The regressors of the design.
+        regressors: usize,
+        /// The fewest samples that would do.
+        needed: usize,
+    },
+    /// The loss keeps falling as the weights grow without bound.
+    #[error("the loss has no minimiser for {}: the values lie at or beyond the edge of the {link} link's range, {low} to {high}, or the regressors separate them perfectly; choose a link with a wider range, or add a ridge penalty", states.join(", "))]
+    NoMinimiser {
+        /// The states affected.
+        states: Vec<String>,
+        /// The link's name.
+        link: String,
+        /// The bottom of its range.
+        low: f64,
+        /// The top of its range.
+        high: f64,
+    },
+    /// A fixed step is too long for this data.
+    #[error("the step {step} diverged at iteration {iteration} for {}; take a smaller step, or use the accelerated method, which needs none", states.join(", "))]
+    Diverged {
+        /// The states affected.
+        states: Vec<String>,
+        /// γ.
+        step: f64,
+        /// When it was found, counted from 1.
+        iteration: usize,
+    },
+    /// The iteration limit came first.
+    #[error("the weights of {} were still moving after {iterations} iterations; {remedy}", states.join(", "))]
+    NotConverged {
+        /// The states affected.
+        states: Vec<String>,
+        /// How many iterations were made.
+        iterations: usize,
+        /// What to try.
+        remedy: &'static str,
+    },
+    /// Sums of the data exceed what a double can hold.
+    #[error("the values of {} are too large to square and sum; rescale the data or lower the degree", names.join(", "))]
+    Overflow {
+        /// The states or regressors affected.
+        names: Vec<String>,
+    },
+    /// A state has values that the noise family rules out.
+    #[error("some values of {} cannot be {family} observations; choose the gaussian family", states.join(", "))]
+    OutsideFamily {
+        /// The states affected.
+        states: Vec<String>,
+        /// The family asked for.
+        family: Family,
+    },
+    /// One segment of a median of means could not be fitted.
+    #[error("segment {segment} of the median of means failed, so take fewer segments: {cause}")]
+    Segment {
+        /// Which, counted from 1.
+        segment: usize,
+        /// Why.
+        cause: Box<FitError>,
+    },
+    /// Regressors that vary in the whole data do not in a part of it.
+    #[error("{} only repeat other regressors there", regressors.join(", "))]
+    Unexcited {
+        /// The regressors affected.
+        regressors: Vec<String>,
+    },
+    /// Errors clustered by trial need several trials.
+    #[error(
+        "errors clustered by trial need at least two trials; mark the trials, or use robust errors"
+    )]
+    OneTrial,
+    /// Two options do not go together.
+    #[error("{0}")]
+    Conflict(&'static str),
+}

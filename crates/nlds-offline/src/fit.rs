@@ -1,0 +1,73 @@
+//! What a fit returns, and what it shows along the way.
+
+use nlds_model::{MatRef, Model};
+
+use crate::Inference;
+
+/// A fitted model, and how it was reached.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The weights, the link and the noise.
+    pub model: Model,
+    /// Why the iterations ended.
+    pub stop: Stop,
+    /// How often the solver read the data, the pass for the Gram matrix included.
+    pub passes: usize,
+    /// How many samples there were.
+    pub samples: usize,
+    /// How many unbroken runs they came in.
+    pub segments: usize,
+    /// The regressors that only repeat the intercept or earlier ones. Their weights are 0.
+    pub dropped: Vec<usize>,
+    /// The degrees of freedom spent per state: the regressors kept, or fewer under a penalty.
+    pub parameters: f64,
+    /// Standard errors and tests, if they were asked for.
+    pub inference: Option<Inference>,
+}
+
+impl Fit {
+    /// Whether the weights are at the estimator's fixed point.
+    pub fn converged(&self) -> bool {
+        self.stop == Stop::Converged
+    }
+
+    /// The names of the regressors in [`dropped`](Self::dropped).
+    pub fn dropped_names(&self) -> Vec<String> {
+        self.dropped.iter().map(|&regressor| self.model.regressors().name(regressor)).collect()
+    }
+}
+
+/// Why iterations ended with a model. Every other ending is a [`FitError`](crate::FitError).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The weights are within the tolerance of the fixed point.
+    Converged,
+    /// The exact number of iterations asked for ran out before that.
+    IterationsSpent,
+}
+
+/// The kind of step that an [`Iteration`] took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// A gradient step on the proxy loss, plain or preconditioned.
+    Gradient,
+    /// A Newton step on the proxy loss, with each state's own Hessian.
+    Newton,
+    /// A Gauss–Newton step of the refinement.
+    Refinement,
+}
+
+/// What an observer sees after each step.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Iteration<'a> {
+    /// The step's number, counted from 1.
+    pub index: usize,
+    /// Its kind.
+    pub stage: Stage,
+    /// The weights after it, in the data's own units.
+    pub weights: MatRef<'a, f64>,
+    /// The largest move of any state's weights in it, relative to those weights.
+    pub change: f64,
+}

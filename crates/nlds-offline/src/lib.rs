@@ -1,0 +1,39 @@
+//! Learns `x[t] = φ(W · z[t]) + noise` from recorded data, with nothing to tune.
+//!
+//! ```
+//! use nlds_offline::{Errors, Link, Offline, Trajectory};
+//!
+//! # let system = nlds_sim::System::rand_bimod(3, 0.9, Link::leaky_relu(0.5)?, 1)?;
+//! # let values = system.simulate(20_000, 1)?.into_values();
+//! // `values` is a plain slice with three states to a row.
+//! let data = Trajectory::from_rows(&values, 3)?;
+//! let fit = Offline::new(Link::leaky_relu(0.5)?).errors(Errors::Robust).fit(&data)?;
+//!
+//! assert_eq!(fit.model.regressors().names(), ["x1[t-1]", "x2[t-1]", "x3[t-1]", "1"]);
+//! let weight = fit.inference.and_then(|inference| inference.estimate(0, 1, 0.95)).unwrap();
+//! println!("x2 on x1: {:.3}, from {:.3} to {:.3}", weight.value, weight.lower, weight.upper);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Offline`] lists the options, [`Method`] the estimators and [`FitError`] what can go wrong.
+
+mod error;
+mod estimator;
+mod fit;
+mod geometry;
+mod inference;
+mod method;
+mod objective;
+mod problem;
+mod residuals;
+mod solver;
+
+pub use error::FitError;
+pub use estimator::Offline;
+pub use fit::{Fit, Iteration, Stage, Stop};
+pub use inference::{Errors, Estimate, Inference, WaldTest};
+pub use method::{Method, Penalty, Steps};
+pub use nlds_model::{
+    Columns, Design, Family, LagTransform, Link, LinkFunction, Mat, MatRef, Model, ModelError,
+    Noise, Regressors, Samples, Trajectory, mat, squared_distance,
+};

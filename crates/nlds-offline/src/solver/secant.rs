@@ -1,0 +1,92 @@
+//! One state's limited-memory BFGS search, in whitened coordinates, from gradients alone.
+//!
+//! Whitening leaves a Hessian that is near a multiple of the identity, which the Barzilai–Borwein
+//! length finds. The remembered steps correct the few directions in which it is not.
+
+use std::collections::VecDeque;
+
+use nlds_linalg::{add_scaled, dot, norm};
+
+const MEMORY: usize = 10;
+/// A step has overshot if the loss climbs at its end this steeply, against the fall at its start.
+const OVERSHOOT: f64 = 0.9;
+
+pub struct Search {
+    /// The gradient at the last point accepted.
+    gradient: Vec<f64>,
+    /// From that point to the one on trial.
+    step: Vec<f64>,
+    /// Earlier steps, the changes in gradient over them, and the products of the two.
+    memory: VecDeque<(Vec<f64>, Vec<f64>, f64)>,
+    length: f64,
+    /// The least and greatest lengths that the link's slopes allow.
+    lengths: (f64, f64),
+    /// Everything is kept in units of the first gradient, so that no product overflows.
+    unit: f64,
+}
+
+impl Search {
+    pub fn new(gradient: &[f64], slope: f64, (least_slope, greatest_slope): (f64, f64)) -> Self {
+        let unit = Some(norm(gradient)).filter(|size| size.is_normal()).unwrap_or(1.0);
+        let mut search = Self {
+            gradient: gradient.iter().map(|entry| entry / unit).collect(),
+            step: Vec::new(),
+            memory: VecDeque::new(),
+            length: 1.0 / slope,
+            lengths: (1.0 / greatest_slope, 1.0 / least_slope),
+            unit,
+        };
+        search.plan();
+        search
+    }
+
+    /// The step from the last point accepted to the next to try.
+    pub fn step(&self) -> impl Iterator<Item = f64> {
+        self.step.iter().map(|entry| entry * self.unit)
+    }
+
+    /// The size of the gradient at the last point accepted.
+    pub fn gradient_norm(&self) -> f64 {
+        norm(&self.gradient) * self.unit
+    }
+
+    /// Takes the gradient at the point on trial. Returns whether that point is accepted.
+    pub fn update(&mut self, gradient: &[f64]) -> bool {
+        let gradient: Vec<f64> = gradient.iter().map(|entry| entry / self.unit).collect();
+        let (before, after) = (dot(&self.gradient, &self.step), dot(&gradient, &self.step));
+        if !after.is_finite() || after > OVERSHOOT * before.abs() {
+            let to_the_bottom = if after.is_finite() { before / (before - after) } else { 0.0 };
+            self.step.iter_mut().for_each(|entry| *entry *= to_the_bottom.clamp(0.1, 0.5));
+            return false;
+        }
+        let mut change = gradient.clone();
+        add_scaled(&mut change, -1.0, &self.gradient);
+        let curvature = after - before;
+        if curvature > 0.0 {
+            self.length =
+                (curvature / dot(&change, &change)).max(self.lengths.0).min(self.lengths.1);
+            self.memory.truncate(MEMORY - 1);
+            self.memory.push_front((std::mem::take(&mut self.step), change, curvature));
+        }
+        self.gradient = gradient;
+        self.plan();
+        true
+    }
+
+    /// The two-loop recursion.
+    fn plan(&mut self) {
+        let mut step: Vec<f64> = self.gradient.iter().map(|entry| -entry).collect();
+        let mut shares = Vec::with_capacity(self.memory.len());
+        for (earlier, change, curvature) in &self.memory {
+            let share = dot(earlier, &step) / curvature;
+            add_scaled(&mut step, -share, change);
+            shares.push(share);
+        }
+        step.iter_mut().for_each(|entry| *entry *= self.length);
+        for ((earlier, change, curvature), share) in self.memory.iter().zip(shares).rev() {
+            let correction = share - dot(change, &step) / curvature;
+            add_scaled(&mut step, correction, earlier);
+        }
+        self.step = step;
+    }
+}

@@ -1,0 +1,236 @@
+//! Awkward data gives the right model or a typed error, and never a panic.
+
+use nlds_offline::*;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::support::*;
+
+fn regress(name: &str, data: &Trajectory<'_>) -> Result<Fit, FitError> {
+    Offline::new(link(name)).design(regression()).fit(data)
+}
+
+#[track_caller]
+fn assert_no_minimiser(result: Result<Fit, FitError>, expected: &[&str]) {
+    match result {
+        Err(FitError::NoMinimiser { states, .. }) => assert_eq!(states, expected),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn too_few_samples() {
+    let values = uniform(15, 1);
+    let error = Offline::new(Link::identity()).fit(&Trajectory::from_rows(&values, 3).unwrap());
+    assert_eq!(
+        error.unwrap_err(),
+        FitError::TooFewSamples { samples: 4, regressors: 4, needed: 5 }
+    );
+}
+
+#[test]
+fn every_state_beyond_the_links_range_is_named() {
+    for name in ["tanh", "sigmoid", "clip:0,1", "relu", "softplus", "exp"] {
+        let rows = uniform(1_200, 1);
+        let data =
+            table(3, rows.chunks(4).map(|r| vec![r[0] - 3.0, 0.5 + 0.1 * r[1], r[2] - 2.0, r[3]]));
+        assert_no_minimiser(regress(name, &data), &["x1", "x3"]);
+        let published =
+            Offline::new(link(name)).design(regression()).method(Method::Newton(Steps::default()));
+        assert_no_minimiser(published.fit(&data), &["x1", "x3"]);
+    }
+}
+
+#[test]
+fn separation_has_no_minimiser_until_a_ridge_is_added() {
+    let rows = uniform(900, 2);
+    let complete = table(1, rows.chunks(3).map(|r| vec![f64::from(r[0] > 0.2), r[0], r[1]]));
+    // Only the few samples with the flag set are predicted perfectly.
+    let partial = table(
+        1,
+        rows.chunks(3)
+            .map(|r| vec![f64::from(r[0] > 0.0 && r[1] < 0.9), f64::from(r[1] >= 0.9), r[2]]),
+    );
+    for (name, data) in [("sigmoid", &complete), ("sigmoid", &partial), ("exp", &partial)] {
+        assert_no_minimiser(regress(name, data), &["x1"]);
+        let ridge = Offline::new(link(name))
+            .design(regression())
+            .penalty(Penalty { ridge: 1e-3, lasso: 0.0 });
+        assert!(ridge.fit(data).unwrap().converged());
+    }
+    assert_no_minimiser(regress("exp", &table(1, rows.iter().map(|&u| vec![0.0, u]))), &["x1"]);
+}
+
+#[test]
+fn rare_events_and_huge_counts_have_their_closed_forms() {
+    // With one on/off input, each group's mean is fitted exactly.
+    let rare = table(
+        1,
+        (0..40_000)
+            .map(|t| vec![f64::from([701, 702, 9_003, 30_005].contains(&t)), f64::from(t % 2)]),
+    );
+    let odds = |events: f64| (events / (20_000.0 - events)).ln();
+    assert_close(
+        regress("sigmoid", &rare).unwrap().model.weights(),
+        mat![[odds(3.0) - odds(1.0), odds(1.0)]].as_ref(),
+        1e-6,
+    );
+    let huge =
+        table(1, (0..1_000).map(|t| if t % 100 == 50 { vec![1e7, 1.0] } else { vec![2.0, 0.0] }));
+    assert_close(
+        regress("exp", &huge).unwrap().model.weights(),
+        mat![[5e6_f64.ln(), 2.0_f64.ln()]].as_ref(),
+        1e-6,
+    );
+}
+
+#[test]
+fn a_diverging_step_is_named_with_its_states() {
+    let data = paper_system(0.98, 1).simulate(2_000, 1).unwrap();
+    for method in [Method::Newton, Method::Glmtron] {
+        let error = paper_estimator()
+            .method(method(Steps { step: Some(5.0), iterations: None }))
+            .fit(&data);
+        let Err(FitError::Diverged { states, step: 5.0, .. }) = error else { panic!("{error:?}") };
+        assert_eq!(states, ["x1", "x2", "x3", "x4", "x5"]);
+    }
+}
+
+#[test]
+fn parameters_must_be_finite() {
+    let data = paper_system(0.9, 1).simulate(100, 1).unwrap();
+    for bad in [f64::NAN, f64::INFINITY, -1.0] {
+        let estimators = [
+            paper_estimator().method(Method::Newton(Steps { step: Some(bad), iterations: None })),
+            paper_estimator().penalty(Penalty { ridge: bad, lasso: 0.0 }),
+            paper_estimator().penalty(Penalty { ridge: 0.0, lasso: bad }),
+        ];
+        for estimator in estimators {
+            assert!(matches!(
+                estimator.fit(&data),
+                Err(FitError::Model(ModelError::Parameter { .. }))
+            ));
+        }
+    }
+}
+
+#[test]
+fn repeats_are_dropped_by_name_and_change_nothing_else() {
+    for name in ["identity", "leaky-relu:0.5", "tanh:3"] {
+        let link = link(name);
+        let rows = uniform(9_000, 3);
+        let full = table(
+            1,
+            rows.chunks(3).map(|r| {
+                let celsius = 20.0 + r[0];
+                let jittery = if r[2] > 0.0 { 0.1 + 0.2 } else { 0.3 };
+                vec![
+                    link.value(r[0] - r[1]) + 0.1 * r[2],
+                    7.3,
+                    celsius,
+                    1.8 * celsius + 32.0,
+                    r[1],
+                    0.0,
+                    r[1],
+                    jittery,
+                ]
+            }),
+        );
+        let fit =
+            Offline::new(link).design(regression()).errors(Errors::Robust).fit(&full).unwrap();
+        assert_eq!(fit.dropped_names(), ["u1[t]", "u3[t]", "u5[t]", "u6[t]", "u7[t]"]);
+        let lean = regress(name, &map_rows(&full, 1, |r| vec![r[0], r[2], r[4]])).unwrap();
+        let w = lean.model.weights();
+        assert_close(
+            fit.model.weights(),
+            mat![[0.0, w[(0, 0)], 0.0, w[(0, 1)], 0.0, 0.0, 0.0, w[(0, 2)]]].as_ref(),
+            1e-6,
+        );
+        let inference = fit.inference.unwrap();
+        assert!(fit.dropped.iter().all(
+            |&j| fit.model.weights()[(0, j)] == 0.0 && inference.estimate(0, j, 0.95).is_none()
+        ));
+    }
+}
+
+#[test]
+fn the_square_of_a_switch_is_dropped() {
+    let data = table(1, uniform(400, 1).chunks(2).map(|r| vec![r[0], f64::from(r[1] > 0.0)]));
+    let fit = Offline::new(Link::identity())
+        .design(Design { degree: 2, ..regression() })
+        .fit(&data)
+        .unwrap();
+    assert_eq!(fit.dropped_names(), ["u1[t]^2"]);
+}
+
+#[test]
+fn ill_conditioned_regressors_are_kept() {
+    for name in ["identity", "leaky-relu:0.5"] {
+        let rows = uniform(4_000, 4);
+        let data = table(
+            1,
+            rows.chunks(2).map(|r| {
+                let twin = r[0] + 1e-8 * r[1];
+                vec![link(name).value(3.0 * r[0] - 2.0 * twin + 0.25), r[0], twin]
+            }),
+        );
+        let fit = regress(name, &data).unwrap();
+        assert!(fit.dropped.is_empty());
+        assert_close(fit.model.weights(), mat![[3.0, -2.0, 0.25]].as_ref(), 1e-6);
+    }
+}
+
+#[test]
+fn a_large_offset_costs_no_accuracy_in_the_slopes() {
+    let data = system("identity", 5, 1).simulate(5_000, 1).unwrap();
+    let plain = Offline::new(Link::identity()).fit(&data).unwrap();
+    // So far above zero, the leaky ReLU is the identity.
+    let raised = map_rows(&data, 5, |row| row.iter().map(|value| value + 1e8).collect());
+    for name in ["identity", "leaky-relu:0.5", "softplus"] {
+        let fit = Offline::new(link(name)).fit(&raised).unwrap();
+        assert_close(fit.model.weights().subcols(0, 5), plain.model.weights().subcols(0, 5), 1e-6);
+    }
+}
+
+fn awkward_value() -> impl Strategy<Value = f64> {
+    prop_oneof![
+        40 => -3.0..3.0,
+        20 => (0..3).prop_map(f64::from),
+        1 => select(vec![f64::NAN, f64::MAX, -1e300, 1e155, 1e-300, 5e-324, 1e30]),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(1_500))]
+
+    #[test]
+    fn no_input_panics(
+        values in prop::collection::vec(awkward_value(), 0..90),
+        (states, inputs, lags, degree) in (1..3_usize, 0..2_usize, 0..3_usize, 0..3_usize),
+        (intercept, refine, log) in any::<(bool, bool, bool)>(),
+        name in select(&LINKS[..]),
+        variant in 0..10_usize,
+    ) {
+        let whole = values.len() - values.len() % (states + inputs);
+        let data = Trajectory::new(&values[..whole], Columns::numbered(states, inputs).unwrap()).unwrap().with_trials([9]);
+        let lag_transform = if log && refine { LagTransform::Log1p } else { LagTransform::None };
+        let estimator = Offline::new(link(name)).design(Design { lags, degree, intercept, lag_transform, input_lags: None });
+        let steps = Steps { step: None, iterations: Some(20) };
+        let estimator = match variant {
+            0 => estimator.method(Method::Newton(steps)),
+            1 => estimator.method(Method::Glmtron(steps)),
+            2 => estimator.method(Method::MedianOfMeans { segments: lags + degree, gap: refine.then_some(usize::MAX) }),
+            3 => estimator.penalty(Penalty { ridge: 0.1, lasso: 0.0 }).refine(refine),
+            4 => estimator.penalty(Penalty { ridge: 0.0, lasso: 0.1 }).refine(refine),
+            5 => estimator.errors(Errors::Cluster),
+            6 => estimator.errors(Errors::Classical).refine(refine),
+            _ => estimator.errors(Errors::Robust).refine(refine),
+        };
+        if let Ok(fit) = estimator.fit(&data) {
+            prop_assert!(fit.model.weights().is_all_finite());
+            if let Some(estimate) = fit.inference.and_then(|inference| inference.estimate(0, 0, 0.95)) {
+                prop_assert!((0.0..=1.0).contains(&estimate.p_value));
+            }
+        }
+    }
+}

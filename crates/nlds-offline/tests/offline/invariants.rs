@@ -1,0 +1,151 @@
+//! What must hold for any data.
+
+use nlds_offline::*;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::support::*;
+
+fn fit(name: &str, data: &Trajectory<'_>) -> Fit {
+    Offline::new(link(name)).fit(data).unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn noise_free_regression_is_recovered(name in select(&LINKS[..]), inputs in 1..20_usize, seed: u64) {
+        let (link, truth) = (link(name), uniform(inputs + 1, !seed));
+        let row = |u: &[f64]| {
+            let argument = u.iter().zip(&truth).map(|(u, w)| 2.0 * u * w).sum::<f64>() + 0.3 * truth[inputs];
+            [&[link.value(argument)], u].concat()
+        };
+        let data = table(1, uniform(600 * inputs, seed).chunks(inputs).map(row));
+        prop_assume!(data.values().iter().step_by(inputs + 1).any(|&x| x != data.values()[0]));
+        let expected = Mat::from_fn(1, inputs + 1, |_, j| truth[j] * if j < inputs { 2.0 } else { 0.3 });
+        let fit = Offline::new(link.clone()).design(regression()).fit(&data).unwrap();
+        assert_close(fit.model.weights(), expected.as_ref(), if link.is_identity() { 1e-14 } else { 1e-6 });
+        prop_assert!(fit.model.noise().covariance[(0, 0)] < 1e-10);
+    }
+
+    #[test]
+    fn permuting_states_permutes_the_weights(
+        name in select(&LINKS[..]),
+        order in Just(vec![0, 1, 2, 3]).prop_shuffle(),
+        seed: u64,
+    ) {
+        let data = system(name, 4, seed).simulate(3_000, seed).unwrap();
+        let permuted = fit(name, &map_rows(&data, 4, |row| order.iter().map(|&state| row[state]).collect()));
+        let plain = fit(name, &data);
+        let expected = Mat::from_fn(4, 5, |i, j| plain.model.weights()[(order[i], *order.get(j).unwrap_or(&4))]);
+        assert_close(permuted.model.weights(), expected.as_ref(), 1e-6);
+    }
+
+    #[test]
+    fn rescaling_an_input_rescales_only_its_weights(name in select(&LINKS[..]), power in -100..100, seed: u64) {
+        let (data, factor) = (system(name, 3, seed).simulate(3_000, seed).unwrap(), 10.0_f64.powi(power));
+        let plain = fit(name, &map_rows(&data, 2, <[f64]>::to_vec));
+        let scaled = fit(name, &map_rows(&data, 2, |row| vec![row[0], row[1], row[2] * factor]));
+        let undone = Mat::from_fn(2, 5, |i, j| scaled.model.weights()[(i, j)] * if j == 2 || j == 3 { factor } else { 1.0 });
+        assert_close(undone.as_ref(), plain.model.weights(), 1e-6);
+    }
+
+    #[test]
+    fn the_units_of_the_data_do_not_matter(
+        name in select(vec!["identity", "leaky-relu:0.5", "relu"]),
+        factor in select(vec![1e-100, 1e-6, 1e6, 1e100]),
+        seed: u64,
+    ) {
+        let data = system(name, 5, seed).simulate(3_000, seed).unwrap();
+        let scaled = fit(name, &map_rows(&data, 5, |row| row.iter().map(|value| value * factor).collect()));
+        let undone = Mat::from_fn(5, 6, |i, j| scaled.model.weights()[(i, j)] / if j == 5 { factor } else { 1.0 });
+        assert_close(undone.as_ref(), fit(name, &data).model.weights(), 1e-6);
+    }
+
+    #[test]
+    fn the_methods_share_a_fixed_point(name in select(&LINKS[..]), dim in 1..6_usize, seed: u64) {
+        let data = system(name, dim, seed).simulate(1_000, seed).unwrap();
+        let default = fit(name, &data);
+        let single = Method::MedianOfMeans { segments: 1, gap: None };
+        for method in [Method::Newton(Steps::default()), Method::Glmtron(Steps::default()), single] {
+            let other = Offline::new(link(name)).method(method).fit(&data).unwrap();
+            prop_assert!(other.converged());
+            assert_close(other.model.weights(), default.model.weights(), 1e-5);
+        }
+    }
+
+    #[test]
+    fn the_default_is_within_its_tolerance_of_the_minimiser(
+        name in select(vec!["leaky-relu:0.5", "leaky-relu:0.1", "smooth-leaky:0.3"]),
+        dim in 1..12_usize,
+        rho in select(vec![0.5, 0.98, 1.0]),
+        seed: u64,
+    ) {
+        let data = nlds_sim::System::rand_bimod(dim, rho, link(name), seed).unwrap().simulate(2_000, seed).unwrap();
+        // Each of these steps shrinks the distance by a factor of 0.9 or less (equation 10).
+        let long = Method::Newton(Steps { step: Some(0.5), iterations: Some(300) });
+        let estimator = Offline::new(link(name)).design(Design::paper());
+        let exact = estimator.clone().method(long).fit(&data).unwrap();
+        let fit = estimator.fit(&data).unwrap();
+        assert_close(fit.model.weights(), exact.model.weights(), 1e-6);
+        assert_close(fit.model.noise().covariance.as_ref(), exact.model.noise().covariance.as_ref(), 1e-5);
+    }
+
+    #[test]
+    fn reordering_trials_changes_nothing(name in select(&LINKS[..]), seed: u64) {
+        let values = system(name, 2, seed).simulate(1_999, seed).unwrap().into_values();
+        let reversed: Vec<f64> = values.rchunks(20).flatten().copied().collect();
+        let [forward, backward] = [&values, &reversed].map(|values| {
+            fit(name, &Trajectory::from_rows(values, 2).unwrap().with_trials((0..2_000).step_by(10)))
+        });
+        prop_assert_eq!((forward.samples, forward.segments), (1_800, 200));
+        assert_close(forward.model.weights(), backward.model.weights(), 1e-6);
+    }
+}
+
+#[test]
+fn one_thread_and_several_give_the_same_bits() {
+    for (name, dim, steps) in
+        [("leaky-relu:0.5", 5, 60_000), ("relu", 7, 30_000), ("identity", 100, 5_000)]
+    {
+        let errors = if dim < 100 { Errors::Robust } else { Errors::Classical };
+        let [one, two, five] = [1, 2, 5].map(|threads| {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                let data = system(name, dim, 1).simulate(steps, 1).unwrap();
+                let fit = Offline::new(link(name)).errors(errors).fit(&data).unwrap();
+                (fit.model, fit.inference.unwrap().std_errors().to_owned())
+            })
+        });
+        assert!(one == two && one == five, "{name}");
+    }
+}
+
+#[test]
+fn a_link_of_the_users_own_is_fitted() {
+    struct Cubic;
+    impl LinkFunction for Cubic {
+        fn value(&self, u: f64) -> f64 {
+            u + u.powi(3)
+        }
+        fn slope(&self, u: f64) -> f64 {
+            1.0 + 3.0 * u * u
+        }
+        fn integral(&self, u: f64) -> f64 {
+            u * u / 2.0 + u.powi(4) / 4.0
+        }
+        fn lipschitz(&self) -> f64 {
+            f64::INFINITY
+        }
+        fn expansivity(&self) -> f64 {
+            1.0
+        }
+    }
+    impl std::fmt::Display for Cubic {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            write!(f, "cubic")
+        }
+    }
+    let data = table(1, uniform(100, 1).into_iter().map(|u| vec![Cubic.value(5.0 * u - 1.0), u]));
+    let fit = Offline::new(Link::custom(Cubic)).design(regression()).fit(&data).unwrap();
+    assert_close(fit.model.weights(), mat![[5.0, -1.0]].as_ref(), 1e-6);
+}

@@ -1,0 +1,8 @@
+//! The offline estimators against independent tools, the paper's figures and their own invariants.
+
+mod failures;
+mod invariants;
+mod oracles;
+mod paper;
+mod support;
+mod uncertainty;
