@@ -2,7 +2,7 @@
 
 use nlds_linalg::{Mat, MatRef};
 
-use crate::{Columns, Design, Link, ModelError, Noise, Regressors};
+use crate::{Columns, Design, LagTransform, Link, ModelError, Noise, Regressors};
 
 /// `x[t] = φ(W · z[t]) + noise`. Its shapes agree and its numbers are finite.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +70,12 @@ impl Model {
     /// W: a row per state, a column per regressor, in the data's own units.
     pub fn weights(&self) -> MatRef<'_, f64> {
         self.weights.as_ref()
+    }
+
+    /// Whether the means are linear in the past, so that noise does not shift a forecast.
+    pub fn is_linear(&self) -> bool {
+        let design = self.regressors.design();
+        self.link.is_identity() && design.degree == 1 && design.lag_transform == LagTransform::None
     }
 
     /// How the states scatter about their means.

@@ -2,17 +2,13 @@
 
 use nlds_linalg::operator_norm;
 use nlds_model::{LagTransform, Model, ModelError, Predictor, Trajectory};
-use rand::Rng;
 
-use crate::ensemble::random_stream;
 use crate::{SimError, Simulator, Start, System};
 
 /// A start is forgotten once a difference in it has shrunk by this factor.
 const FORGOTTEN: f64 = 1e-9;
 const MAX_BURN_IN: usize = 1 << 24;
 const BURN_IN_BATCH: usize = 256;
-/// The stream that seeds the starts of the coupled buffers.
-const COUPLING_STREAM: u64 = u64::MAX - 1;
 
 /// A stationary run beside the coupled process of Definition 2.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +28,7 @@ impl System {
         ModelError::require("a buffer's span", span as f64, span > lag, "above the longest lag")?;
         let stationary = self.clone().with_start(Start::Stationary);
         let real = stationary.simulate(buffers.saturating_mul(span) - 1, seed)?;
-        let mut simulator = Simulator::new(self, random_stream(seed, COUPLING_STREAM).next_u64())?;
+        let mut simulator = Simulator::new(self, seed)?.fork(0);
         let mut predictor = Predictor::new(self.model());
         let mut coupled = Vec::with_capacity(real.values().len());
         for (buffer, rows) in real.values().chunks(span * width).enumerate() {

@@ -2,7 +2,7 @@
 
 use nlds_linalg::{Mat, covariance_root};
 use nlds_model::{Family, Predictor};
-use rand::RngExt;
+use rand::{Rng, RngExt};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
@@ -66,19 +66,36 @@ impl Simulator {
         Ok(Self { predictor, source, lag, seed, rng: random_stream(seed, 0), rows_drawn: 0 })
     }
 
+    /// The `index`th of a family of simulators of the same system, each with its own noise.
+    pub fn fork(&self, index: u64) -> Self {
+        let seed = random_stream(!self.seed, index).next_u64();
+        Self { seed, rng: random_stream(seed, 0), rows_drawn: 0, ..self.clone() }
+    }
+
     /// Fills in the states of `rows`, which are laid end to end and already hold their inputs.
     ///
     /// The rows up to the model's longest lag are the past, and stay as they are. An overflow names
     /// its step counted from the last of those.
     pub fn advance(&mut self, rows: &mut [f64]) -> Result<(), SimError> {
+        self.advance_observed(rows, |_| {})
+    }
+
+    /// [`advance`](Self::advance), showing `observer` each row's means before the noise is added.
+    pub fn advance_observed(
+        &mut self,
+        rows: &mut [f64],
+        mut observer: impl FnMut(&[f64]),
+    ) -> Result<(), SimError> {
         let overflow = match self.source.law {
             NoiseLaw::Poisson => self.predictor.roll(rows, |means, states| {
+                observer(means);
                 let laws = means.iter().zip(&self.source.dispersion);
                 for (state, (&mean, &dispersion)) in states.iter_mut().zip(laws) {
                     *state = draw_count(mean, dispersion, &mut self.rng);
                 }
             }),
             NoiseLaw::Bernoulli => self.predictor.roll(rows, |means, states| {
+                observer(means);
                 for (state, &mean) in states.iter_mut().zip(means) {
                     *state = f64::from(self.rng.random::<f64>() < mean);
                 }
@@ -89,6 +106,7 @@ impl Simulator {
                     rows,
                     #[inline(always)]
                     |means, states| {
+                        observer(means);
                         for (state, mean) in states.iter_mut().zip(means) {
                             *state += mean;
                         }

@@ -40,7 +40,15 @@ def linear(x: Matrix) -> dict[str, Any]:
     trial = np.arange(len(x)) // TRIAL_ROWS
     whole = trial[2:] == trial[:-2]
     groups = {"groups": trial[2:][whole]}
+    mean, lower, upper = var.forecast_interval(x[-2:], 8)
+    whiteness = var.test_whiteness(10)
+    criteria = VAR(x).select_order(12).ics
     return {
+        "forecast_mean": mean.tolist(),
+        "forecast_lower": lower.tolist(),
+        "forecast_upper": upper.tolist(),
+        "checks": [[whiteness.test_statistic, whiteness.df, whiteness.pvalue, 1 / min(abs(var.roots))]],
+        "criteria": [criteria["bic"][1:], criteria["aic"][1:]],
         "weights": np.roll(var.params.T, -1, axis=1).tolist(),
         "std_errors": np.roll(var.stderr.T, -1, axis=1).tolist(),
         "covariance": var.sigma_u.tolist(),

@@ -1,0 +1,113 @@
+//! Checks of a model against the data that it was fitted to.
+
+mod link_fit;
+mod stability;
+mod warning;
+mod whiteness;
+
+use nlds_model::{Family, Model, Trajectory};
+
+pub use link_fit::LinkPoint;
+pub use warning::Warning;
+pub use whiteness::Whiteness;
+
+use crate::EvalError;
+use crate::one_step::{collect, samples_of};
+
+/// The checks look at the latest samples, up to this many values in all and at least 4,096 samples.
+const MAX_VALUES: usize = 1 << 19;
+/// A test of whiteness fails below this p-value.
+const SIGNIFICANCE: f64 = 0.01;
+/// Tails are heavy above this excess kurtosis, which is Student-t's at 6 degrees of freedom.
+const HEAVY_KURTOSIS: f64 = 3.0;
+/// A state needs this many samples per weight where its link responds.
+const SAMPLES_PER_WEIGHT: f64 = 10.0;
+
+/// What the residuals and the weights say about a model. Lists have a value per state.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Diagnostics {
+    /// How many of the latest samples were examined.
+    pub samples: usize,
+    /// The portmanteau test, unless the segments are too short for it.
+    pub whiteness: Option<Whiteness>,
+    /// Each state's residual autocorrelation at lags 1, 2 and so on.
+    pub autocorrelation: Vec<Vec<f64>>,
+    /// The residuals' kurtosis less 3, which is 0 for Gaussian noise.
+    pub excess_kurtosis: Vec<f64>,
+    /// The factor by which a small disturbance grows per step: below 1 in a stable system.
+    pub growth: f64,
+    /// The mean of the link's slope, as a share of its greatest slope.
+    pub responsive_share: Vec<f64>,
+    /// The mean state against the mean `W · z[t]`, over slices of the latter.
+    pub observed_link: Vec<LinkPoint>,
+    /// The checks that failed.
+    pub warnings: Vec<Warning>,
+}
+
+/// Checks `model` on `data`. Residuals of counts and events are divided by their standard deviations.
+pub fn diagnose(model: &Model, data: &Trajectory<'_>) -> Result<Diagnostics, EvalError> {
+    let all = samples_of(model, data, 0)?;
+    let (family, link) = (model.noise().family, model.link());
+    let examined = all.len().min((MAX_VALUES / model.regressors().states()).max(4096));
+    let samples = all.select(std::iter::once(all.len() - examined..all.len()));
+    let arguments = collect(model, &samples, |block| block.arguments);
+
+    let mut residuals = arguments.clone();
+    for (state, column) in residuals.iter_mut().enumerate() {
+        link.apply(samples.instruction_set(), column);
+        for (mean, row) in column.iter_mut().zip(samples.targets()) {
+            *mean = (row[state] - *mean) / family.variance(*mean).sqrt();
+        }
+        standardise(column);
+    }
+    let fourth_moment =
+        |column: &Vec<f64>| column.iter().map(|value| value.powi(4)).sum::<f64>() / examined as f64;
+    let (autocorrelation, whiteness) = whiteness::measure(&residuals, &samples);
+    let mut diagnostics = Diagnostics {
+        samples: examined,
+        whiteness,
+        autocorrelation,
+        excess_kurtosis: residuals.iter().map(|column| fourth_moment(column) - 3.0).collect(),
+        growth: stability::growth(model, &samples),
+        responsive_share: arguments
+            .iter()
+            .map(|column| link_fit::responsive_share(model, column))
+            .collect(),
+        observed_link: link_fit::observe(&arguments, &samples),
+        warnings: Vec::new(),
+    };
+    diagnostics.warnings = diagnostics.judge(model, all.len());
+    Ok(diagnostics)
+}
+
+impl Diagnostics {
+    fn judge(&self, model: &Model, all_samples: usize) -> Vec<Warning> {
+        let states_where = |values: &[f64], fails: &dyn Fn(f64) -> bool| {
+            let failing = (0..values.len()).filter(|&state| fails(values[state]));
+            Some(model.columns().states_at(failing)).filter(|states| !states.is_empty())
+        };
+        // Gaussian data's excess kurtosis has a variance of 24 / n.
+        let heavy = HEAVY_KURTOSIS.max(5.0 * (24.0 / self.samples as f64).sqrt());
+        let needed = SAMPLES_PER_WEIGHT * model.regressors().count() as f64 / all_samples as f64;
+        let warnings = [
+            self.whiteness.filter(|test| test.p_value < SIGNIFICANCE).map(Warning::Correlated),
+            states_where(&self.excess_kurtosis, &|kurtosis| kurtosis > heavy)
+                .filter(|_| model.noise().family == Family::Gaussian)
+                .map(|states| Warning::HeavyTails { states }),
+            (self.growth >= 1.0).then_some(Warning::Unstable { growth: self.growth }),
+            states_where(&self.responsive_share, &|share| share < needed.min(0.25))
+                .map(|states| Warning::FlatLink { states }),
+        ];
+        warnings.into_iter().flatten().collect()
+    }
+}
+
+/// Mean 0 and variance 1, or all zeros for a constant.
+fn standardise(column: &mut [f64]) {
+    let count = column.len() as f64;
+    let mean = column.iter().sum::<f64>() / count;
+    column.iter_mut().for_each(|value| *value -= mean);
+    let spread = nlds_linalg::norm(column) / count.sqrt();
+    column.iter_mut().for_each(|value| *value = if spread > 0.0 { *value / spread } else { 0.0 });
+}

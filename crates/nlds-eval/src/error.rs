@@ -1,0 +1,53 @@
+//! Why a model could not be evaluated.
+
+use nlds_model::{Model, ModelError, Trajectory};
+use nlds_offline::FitError;
+use nlds_sim::SimError;
+
+/// A score, forecast, diagnosis or search that could not be made.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EvalError {
+    /// A parameter is out of range, or the data does not match the model's columns.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The model cannot be simulated.
+    #[error(transparent)]
+    Sim(#[from] SimError),
+    /// No segment is long enough.
+    #[error(
+        "no row is left after the first {skip} of each segment, which only seed the lags; give more rows, or skip fewer"
+    )]
+    NoSamples {
+        /// The rows that seed the lags.
+        skip: usize,
+    },
+    /// The data does not end with the rows that the first forecast step needs.
+    #[error(
+        "a forecast starts from the last {needed} rows, but the data ends with only {found} complete and unbroken ones; fill in the missing values, or end the data earlier"
+    )]
+    MissingLags {
+        /// The model's longest lag.
+        needed: usize,
+        /// The usable rows at the end.
+        found: usize,
+    },
+    /// A simulated path left the finite numbers.
+    #[error(
+        "a simulated path overflowed at step {step}, so the model is unstable from here; forecast fewer steps, or fit a lower degree or a bounded link"
+    )]
+    ForecastOverflow {
+        /// The step, counted from 1.
+        step: usize,
+    },
+    /// Every candidate of a search failed.
+    #[error("no candidate model could be fitted; the first failed because {0}")]
+    NoCandidate(FitError),
+}
+
+/// Refuses data with other numbers of states or inputs than the model's. Names may differ.
+pub(crate) fn check_columns(model: &Model, data: &Trajectory<'_>) -> Result<(), ModelError> {
+    let (expected, found) = (model.columns(), data.columns());
+    ModelError::require_count("states", expected.states().len(), found.states().len())?;
+    ModelError::require_count("inputs", expected.inputs().len(), found.inputs().len())
+}

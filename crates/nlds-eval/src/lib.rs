@@ -1,0 +1,32 @@
+//! What to do with a model besides fitting it: [`score`] it, [`Forecast`] with it, [`diagnose`] it,
+//! and [`Search`] for the one to take.
+//!
+//! ```
+//! use nlds_eval::{Forecast, Horizon, Link, Search, score};
+//!
+//! # let system = nlds_sim::System::rand_bimod(2, 0.9, Link::leaky_relu(0.25)?, 1)?;
+//! # let (data, later) = (system.simulate(4_000, 1)?, system.simulate(500, 2)?);
+//! let selection = Search { link: None, auto_lags: true, ..Search::default() }.run(&data)?;
+//! let model = selection.estimator().fit(&data)?.model;
+//!
+//! let scores = score(&model, &later, 0)?;
+//! assert!(scores.one_step.pooled_rmse() < scores.mean.pooled_rmse());
+//! let forecast = Forecast::new(&model, &later, &[], Horizon::steps(12))?;
+//! assert!(forecast.lower[(11, 0)] < forecast.upper[(11, 0)]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod diagnostics;
+mod error;
+mod forecast;
+mod free_run;
+mod one_step;
+mod score;
+mod select;
+
+pub use diagnostics::{Diagnostics, LinkPoint, Warning, Whiteness, diagnose};
+pub use error::EvalError;
+pub use forecast::{Forecast, Horizon};
+pub use nlds_model::{Design, Family, Link, Mat, Model, Trajectory};
+pub use score::{Accuracy, Predictions, Score, score};
+pub use select::{Candidate, Criterion, Search, Selection};

@@ -1,0 +1,73 @@
+//! One-step predictions, a block at a time.
+
+use nlds_linalg::Panel;
+use nlds_model::{Block, Model, Samples, Scaling, Trajectory};
+
+use crate::EvalError;
+use crate::error::check_columns;
+
+/// A block of samples with the model's view of it, a column per state.
+pub struct Predicted<'a> {
+    pub targets: &'a Panel<f64>,
+    /// `W · z[t]`
+    pub arguments: &'a Panel<f64>,
+    pub means: &'a Panel<f64>,
+}
+
+/// The samples of `data` that `model` can predict, of which there is at least one.
+pub fn samples_of<'a>(
+    model: &Model,
+    data: &'a Trajectory<'_>,
+    skip: usize,
+) -> Result<Samples<'a>, EvalError> {
+    check_columns(model, data)?;
+    let samples = Samples::skipping(data, model.regressors().design(), skip)?;
+    let skip = skip.max(model.regressors().longest_lag());
+    if samples.is_empty() { Err(EvalError::NoSamples { skip }) } else { Ok(samples) }
+}
+
+/// Folds the predictions of each thread's share of the samples, and merges the shares in order.
+pub fn fold<R: Send>(
+    model: &Model,
+    samples: &Samples<'_>,
+    empty: impl Fn() -> R + Sync,
+    add: impl Fn(&mut R, Predicted<'_>) + Sync,
+    merge: impl Fn(R, R) -> R + Sync,
+) -> R {
+    let (set, weights) = (samples.instruction_set(), Panel::from_matrix(model.weights()));
+    let share = |block: &mut Block<'_, f64>| {
+        let (mut arguments, mut means) =
+            (block.scratch(weights.rows()), block.scratch(weights.rows()));
+        let mut result = empty();
+        while block.advance() {
+            block.regressors().multiply_into(set, &weights, &mut arguments);
+            means.set_rows(arguments.rows());
+            for state in 0..weights.rows() {
+                means.column_mut(state).copy_from_slice(arguments.column(state));
+                model.link().apply(set, means.column_mut(state));
+            }
+            let targets = block.targets();
+            add(&mut result, Predicted { targets, arguments: &arguments, means: &means });
+        }
+        result
+    };
+    samples.reduce(&Scaling::none(samples.regressors()), share, merge)
+}
+
+/// One of the panels of every block, joined: a vector over the samples for each state.
+pub fn collect(
+    model: &Model,
+    samples: &Samples<'_>,
+    choose: impl for<'a> Fn(&Predicted<'a>) -> &'a Panel<f64> + Sync,
+) -> Vec<Vec<f64>> {
+    let empty = || vec![Vec::new(); model.regressors().states()];
+    let add = |columns: &mut Vec<Vec<f64>>, block: Predicted<'_>| {
+        for (state, column) in columns.iter_mut().enumerate() {
+            column.extend_from_slice(choose(&block).column(state));
+        }
+    };
+    fold(model, samples, empty, add, |mut earlier, later| {
+        earlier.iter_mut().zip(later).for_each(|(column, more)| column.extend(more));
+        earlier
+    })
+}

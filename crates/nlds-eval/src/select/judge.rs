@@ -1,0 +1,206 @@
+//! Fitting a candidate and valuing it, always on the same samples.
+
+use std::ops::Range;
+
+use nlds_linalg::Whitening;
+use nlds_model::{Design, Family, Link, Model, ModelError, Samples, Trajectory};
+use nlds_offline::{Fit, FitError};
+
+use super::{Candidate, Criterion};
+use crate::one_step::{self, Predicted};
+
+/// Information criteria tie within this much, summed over the samples.
+const TIED_INFORMATION: f64 = 2.0;
+/// A predicted rate is held this far inside its range, relative to the state's mean, so that one
+/// event which a linear model rules out costs much but not everything.
+const MARGIN: f64 = 1e-3;
+
+/// A state's values in brief.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub mean: f64,
+    pub spread: f64,
+    pub least: f64,
+}
+
+pub struct Judge<'a> {
+    data: &'a Trajectory<'a>,
+    skip: usize,
+    pub criterion: Criterion,
+    /// The samples to fit, and those to judge on.
+    pub fitted: Range<usize>,
+    pub judged: Range<usize>,
+    /// The kind of values that the data has, whatever a candidate's link.
+    pub family: Family,
+    pub states: Vec<Summary>,
+    /// Each state's dispersion under the first candidate fitted. It puts the states on one scale.
+    scales: Vec<f64>,
+}
+
+/// A candidate's value, with what is needed to tell a tie.
+pub struct Verdict {
+    pub value: f64,
+    pub parameters: f64,
+    /// The loss of each held-out sample.
+    losses: Vec<f64>,
+}
+
+impl<'a> Judge<'a> {
+    /// `skip` is the longest lag of any candidate.
+    pub fn new(
+        data: &'a Trajectory<'a>,
+        skip: usize,
+        criterion: Criterion,
+    ) -> Result<Self, ModelError> {
+        let constant = Design { lags: 0, input_lags: Some(0..=0), ..Design::default() };
+        let samples = Samples::skipping(data, &constant, skip)?;
+        let split = split(&samples);
+        let (fitted, judged) = match criterion {
+            Criterion::Holdout => (0..split, split..samples.len()),
+            Criterion::Bic | Criterion::Aic => (0..samples.len(), 0..samples.len()),
+        };
+        let family =
+            [Link::sigmoid(), Link::exp()].map(|link| Family::infer(&link, samples.targets()));
+        let family =
+            family.into_iter().find(|&family| family != Family::Gaussian).unwrap_or_default();
+        let summarise = |state: usize| {
+            let values = || samples.targets().map(move |row| row[state]);
+            let mean = values().sum::<f64>() / samples.len() as f64;
+            let spread = (values().map(|value| (value - mean).powi(2)).sum::<f64>()
+                / samples.len() as f64)
+                .sqrt();
+            Summary { mean, spread, least: values().fold(f64::INFINITY, f64::min) }
+        };
+        let states = (0..samples.regressors().states()).map(summarise).collect();
+        Ok(Self { data, skip, criterion, fitted, judged, family, states, scales: Vec::new() })
+    }
+
+    /// `link_parameters` is how many numbers of the link were chosen from the data.
+    pub fn judge(
+        &mut self,
+        candidate: &Candidate,
+        link_parameters: usize,
+    ) -> Result<Verdict, FitError> {
+        let samples = Samples::skipping(self.data, &candidate.design, self.skip)?;
+        self.check_range(&candidate.link)?;
+        let fit = candidate.estimator().fit_samples(&samples.select([self.fitted.clone()]))?;
+        if self.scales.is_empty() {
+            self.scales =
+                (0..self.states.len()).map(|state| self.scale(&fit.model, state)).collect();
+        }
+        let parameters = fit.parameters * self.states.len() as f64 + link_parameters as f64;
+        let count = self.judged.len() as f64;
+        let losses = || self.losses(&fit.model, &samples.select([self.judged.clone()]));
+        let (value, losses) = if self.criterion == Criterion::Holdout {
+            let losses = losses();
+            (losses.iter().sum::<f64>() / count, losses)
+        } else {
+            let price = if self.criterion == Criterion::Bic { count.ln() } else { 2.0 };
+            let misfit = match self.family {
+                Family::Gaussian => self.log_determinant(&fit),
+                _ => losses().iter().sum::<f64>() / count * self.states.len() as f64,
+            };
+            (misfit + price * parameters / count, Vec::new())
+        };
+        let overflow = || FitError::Overflow { names: self.data.columns().states().to_vec() };
+        value.is_finite().then_some(Verdict { value, parameters, losses }).ok_or_else(overflow)
+    }
+
+    /// Whether `other` is no worse than `best` by more than chance: one standard error of the paired
+    /// held-out losses, or two units of information.
+    pub fn ties(&self, best: &Verdict, other: &Verdict) -> bool {
+        let (count, gap) = (self.judged.len() as f64, other.value - best.value);
+        if self.criterion != Criterion::Holdout {
+            return gap * count <= TIED_INFORMATION;
+        }
+        let squares: f64 =
+            best.losses.iter().zip(&other.losses).map(|(a, b)| (b - a - gap).powi(2)).sum();
+        // One wild prediction inflates the standard error as much as the gap, and is no tie.
+        gap <= (squares.sqrt() / count).min(best.value / count.sqrt())
+    }
+
+    /// Rules out, without a long and hopeless fit, a link whose range does not hold the means.
+    fn check_range(&self, link: &Link) -> Result<(), FitError> {
+        let (low, high) = link.range();
+        let outside = |&state: &usize| {
+            let Summary { mean, spread, .. } = self.states[state];
+            let margin = if self.family == Family::Gaussian { 0.05 * spread } else { 0.0 };
+            mean <= low + margin || mean >= high - margin
+        };
+        let states = self.data.columns().states_at((0..self.states.len()).filter(outside));
+        if states.is_empty() {
+            Ok(())
+        } else {
+            Err(FitError::NoMinimiser { states, link: link.to_string(), low, high })
+        }
+    }
+
+    fn scale(&self, model: &Model, state: usize) -> f64 {
+        let Summary { mean, spread, .. } = self.states[state];
+        let variance = model.noise().covariance[(state, state)].max(f64::EPSILON * spread * spread);
+        let scale = if self.family == Family::Bernoulli {
+            1.0
+        } else {
+            variance / self.family.variance(mean)
+        };
+        if scale.is_normal() { scale } else { 1.0 }
+    }
+
+    /// Each sample's deviance, as a mean over the scaled states.
+    fn losses(&self, model: &Model, samples: &Samples<'_>) -> Vec<f64> {
+        let add = |losses: &mut Vec<f64>, block: Predicted<'_>| {
+            let start = losses.len();
+            losses.resize(start + block.means.rows(), 0.0);
+            for (state, (scale, summary)) in self.scales.iter().zip(&self.states).enumerate() {
+                let (low, high) = match self.family {
+                    Family::Gaussian => (f64::NEG_INFINITY, f64::INFINITY),
+                    Family::Poisson => (MARGIN * summary.mean, f64::INFINITY),
+                    Family::Bernoulli => {
+                        (MARGIN * summary.mean, 1.0 - MARGIN * (1.0 - summary.mean))
+                    }
+                };
+                let pairs = block.means.column(state).iter().zip(block.targets.column(state));
+                for (loss, (mean, &value)) in losses[start..].iter_mut().zip(pairs) {
+                    *loss += self.family.deviance(value, mean.max(low).min(high))
+                        / (scale * self.scales.len() as f64);
+                }
+            }
+        };
+        one_step::fold(model, samples, Vec::new, add, |earlier, later| [earlier, later].concat())
+    }
+
+    /// ln det of the residuals' mean products: −2 times the Gaussian log-likelihood, per sample.
+    fn log_determinant(&self, fit: &Fit) -> f64 {
+        let count = fit.samples as f64;
+        let mut products =
+            &fit.model.noise().covariance * ((count - fit.parameters).max(1.0) / count);
+        for (state, summary) in self.states.iter().enumerate() {
+            // A state that is fitted exactly must not win on its rounding errors.
+            let floor = 1e-12 * summary.spread.powi(2);
+            products[(state, state)] += if floor.is_normal() { floor } else { 1.0 };
+        }
+        // With few samples per state, the correlations between states are mostly chance.
+        let joint = Whitening::from_gram(products.as_ref())
+            .filter(|_| fit.samples >= 10 * self.states.len());
+        let term = |state: usize| match &joint {
+            Some(whitening) => -2.0 * whitening.basis()[(state, state)].ln(),
+            None => products[(state, state)].ln(),
+        };
+        (0..self.states.len()).map(term).sum()
+    }
+}
+
+/// The index of the first held-out sample.
+fn split(samples: &Samples<'_>) -> usize {
+    let wanted = samples.len() * 3 / 4;
+    let trials = samples.segments().chunk_by(|a, b| a.trial == b.trial);
+    let lengths = trials.map(|trial| trial.iter().map(|segment| segment.rows.len()).sum::<usize>());
+    let ends: Vec<usize> = lengths
+        .scan(0, |end, length| {
+            *end += length;
+            Some(*end)
+        })
+        .collect();
+    let between = ends.iter().copied().filter(|&end| ends.len() >= 4 && end < samples.len());
+    between.min_by_key(|end| end.abs_diff(wanted)).unwrap_or(wanted)
+}

@@ -1,0 +1,7 @@
+//! Scores, forecasts, diagnostics and searches against closed forms, statsmodels and known systems.
+
+mod diagnostics;
+mod forecast;
+mod score;
+mod select;
+mod support;

@@ -1,0 +1,116 @@
+use nlds_eval::*;
+use nlds_model::{mat, squared_distance};
+use nlds_offline::Offline;
+use nlds_sim::System;
+use rayon::prelude::*;
+
+use crate::support::*;
+
+#[test]
+fn the_true_link_and_lags_are_found_in_45_of_50_systems() {
+    let found = |&seed: &u64| {
+        let link = ["identity", "leaky-relu:0.5", "tanh", "exp", "sigmoid"][seed as usize % 5];
+        let lags = 1 + seed as usize % 3;
+        let data = lagged_system(link, lags, seed).simulate(4_000, seed).unwrap();
+        let selection =
+            Search { link: None, auto_lags: true, ..Search::default() }.run(&data).unwrap();
+        let chosen = &selection.candidates[selection.chosen];
+        let right = chosen.link.to_string().split(':').next() == link.split(':').next()
+            && chosen.design.lags == lags;
+        if !right {
+            println!(
+                "{link} with {lags} lags was taken for {} with {}",
+                chosen.link, chosen.design.lags
+            );
+        }
+        right
+    };
+    let count = (0..50).into_par_iter().filter(found).count();
+    println!("found {count} of 50");
+    assert!(count >= 45);
+}
+
+#[test]
+fn the_criteria_are_statsmodels() {
+    let (data, _) = macro_var();
+    for (criterion, expected) in
+        [Criterion::Bic, Criterion::Aic].into_iter().zip(oracle("criteria"))
+    {
+        let selection = Search { auto_lags: true, criterion: Some(criterion), ..Search::default() }
+            .run(&data)
+            .unwrap();
+        assert_eq!((selection.candidates.len(), selection.samples), (12, 191));
+        for (candidate, expected) in selection.candidates.iter().zip(expected) {
+            assert!((candidate.value.clone().unwrap() - expected).abs() < 1e-8);
+        }
+    }
+}
+
+#[test]
+fn the_lasso_finds_a_sparse_network() {
+    for link in ["identity", "leaky-relu:0.5"] {
+        let entry = |i: usize, j: usize| {
+            [(1, 0.5), (7, -0.4)]
+                .iter()
+                .find(|(gap, _)| (i + gap) % 60 == j)
+                .map_or(0.0, |edge| edge.1)
+        };
+        let system =
+            System::from_matrix(link.parse().unwrap(), Mat::from_fn(60, 60, entry)).unwrap();
+        let data = system.simulate(400, 1).unwrap();
+        let error = |estimator: Offline| {
+            squared_distance(
+                estimator.fit(&data).unwrap().model.weights().subcols(0, 60),
+                system.model().weights(),
+            )
+        };
+        let search = Search { link: link.parse().ok(), lasso: None, ..Search::default() };
+        let ratio = error(search.run(&data).unwrap().estimator())
+            / error(Offline::new(link.parse().unwrap()));
+        println!("{link}: the lasso has {ratio:.3} of the plain error");
+        assert!(ratio < 1.0 / 3.0);
+    }
+}
+
+#[test]
+fn an_odd_polynomial_is_found_past_a_useless_degree() {
+    let duffing =
+        model("identity", 0, Design { degree: 3, ..Design::paper() }, mat![[1.2, 0.0, -0.5]]);
+    let data = System::new(duffing)
+        .with_noise(Default::default(), 0.2)
+        .unwrap()
+        .simulate(4_000, 1)
+        .unwrap();
+    for criterion in [Criterion::Bic, Criterion::Holdout] {
+        let search = Search {
+            auto_lags: true,
+            auto_degree: true,
+            criterion: Some(criterion),
+            ..Search::default()
+        };
+        let selection = search.run(&data).unwrap();
+        let design = &selection.candidates[selection.chosen].design;
+        assert_eq!((design.lags, design.degree), (1, 3));
+    }
+}
+
+#[test]
+fn whole_trials_are_held_out_and_short_ones_limit_the_lags() {
+    let data =
+        lagged_system("identity", 1, 1).simulate(109, 1).unwrap().with_trials((0..110).step_by(11));
+    let selection =
+        Search { auto_lags: true, criterion: Some(Criterion::Holdout), ..Search::default() }
+            .run(&data)
+            .unwrap();
+    // Three lags leave 8 samples in each of 10 trials, and 56 is as near to 60 as a split can come.
+    assert_eq!((selection.candidates.len(), selection.samples), (3, 24));
+}
+
+#[test]
+fn data_that_supports_nothing_is_an_error() {
+    let data = Trajectory::from_rows(&[1.0, 2.0, 4.0, 3.0], 2).unwrap();
+    assert!(matches!(
+        Search { link: None, ..Search::default() }.run(&data),
+        Err(EvalError::NoCandidate(_))
+    ));
+}
