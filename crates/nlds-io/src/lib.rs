@@ -1,0 +1,53 @@
+//! Tables, arrays and models, in and out of files.
+//!
+//! [`load`] reads delimited text or NumPy arrays, as people really save them, into one
+//! [`Trajectory`](nlds_model::Trajectory). A [`Stream`] gives the same rows batch by batch, in flat
+//! memory. Both say in a [`FileReport`] what they made of each column and line, and refuse to guess
+//! where a file is ambiguous.
+//!
+//! [`TableWriter`], [`ModelFile`] and [`FileFormat`] write through an [`Output`], which replaces an
+//! earlier file only once the new one is whole.
+//!
+//! ```
+//! let text = "Date;Level\n30/01/2024;1,5\n31/01/2024;1,75\n01/02/2024;2\n07/02/2024;0,5\n";
+//! let data = nlds_io::load_from("tank.csv", text.as_bytes(), &Default::default())?;
+//!
+//! assert_eq!(data.trajectory.columns().states(), ["Level"]);
+//! assert_eq!(data.trajectory.values(), [1.5, 1.75, 2.0, 0.5]);
+//! assert_eq!(data.files[0].holes, 1);
+//! # Ok::<(), nlds_io::Error>(())
+//! ```
+
+mod coverage;
+mod error;
+mod limits;
+mod load;
+mod model_file;
+mod names;
+mod npy;
+mod options;
+mod plan;
+mod reader;
+mod report;
+mod rows;
+mod source;
+mod store;
+mod stream;
+mod table;
+mod text;
+mod time;
+mod write;
+
+pub use error::{Error, Problem, Result};
+pub use limits::{MAX_COLUMNS, MAX_LINE_BYTES};
+pub use load::{Data, load, load_from, load_inputs};
+pub use model_file::ModelFile;
+pub use options::{
+    Conventions, DateOrder, Decimal, Delimiter, Encoding, ParseOptionError, ReadOptions, RowRange,
+    Spelling, TimeColumn,
+};
+pub use report::{ColumnReport, FileReport, LeftOut, Reason, Role};
+pub use store::FileFormat;
+pub use stream::{Batch, Stream, StreamOptions};
+pub use time::{Clock, ClockKind, Cut, Time};
+pub use write::{Output, TableWriter, check_outputs, write_table};

@@ -1,0 +1,116 @@
+//! Whole files into one trajectory.
+
+use std::{io::Read, path::Path};
+
+use nlds_model::{Columns, Trajectory};
+
+use crate::{
+    Clock, Conventions, FileReport, Problem, ReadOptions, Result, Time, TimeColumn,
+    source::{Source, name_of},
+    table::Table,
+};
+
+/// One or more files, read as one trajectory.
+#[derive(Debug, Clone)]
+pub struct Data {
+    /// The rows of every file in turn, each file in time order.
+    pub trajectory: Trajectory<'static>,
+    /// What was made of each file.
+    pub files: Vec<FileReport>,
+    /// With [`ReadOptions::keep_times`], each row's time on its file's clock. The rows of a file
+    /// with no clock have their numbers in it, from 0.
+    pub times: Vec<f64>,
+}
+
+impl Data {
+    /// Each row's time for people to read. Empty without [`ReadOptions::keep_times`].
+    pub fn labels(&self) -> impl Iterator<Item = Time> {
+        let clocks =
+            self.files.iter().flat_map(|file| std::iter::repeat_n(&file.clock, file.rows as usize));
+        let label = |(&time, clock): (&f64, &Option<Clock>)| {
+            clock.as_ref().map_or(Time::Number(time), |clock| clock.label(time))
+        };
+        self.times.iter().zip(clocks).map(label)
+    }
+
+    /// The times of the `count` steps after the last row. Needs [`ReadOptions::keep_times`].
+    ///
+    /// # Errors
+    /// If the dates may be day first or month first.
+    pub fn times_after(&self, count: usize) -> Result<Vec<Time>> {
+        let Some((file, &last)) = self.files.last().zip(self.times.last()) else {
+            return Ok(vec![Time::Missing; count]);
+        };
+        let times = &self.times[self.times.len().saturating_sub(file.rows as usize)..];
+        match &file.clock {
+            Some(clock) => clock.after(times, count).map_err(|error| error.in_file(&file.file)),
+            None => Ok((1..=count).map(|step| Time::Number(last + step as f64)).collect()),
+        }
+    }
+}
+
+/// Reads files as one trajectory, in which each starts a trial. The path `-` is standard input.
+///
+/// The first file settles the default states, and the rest must have those columns.
+///
+/// # Errors
+/// If a file is unreadable, damaged, ambiguous or past a limit, or lacks a named column.
+pub fn load(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Data> {
+    let mut table = Table::new(options);
+    for path in paths.iter().map(AsRef::as_ref) {
+        table.append(&name_of(path), || Source::open(path))?;
+    }
+    into_data(table)
+}
+
+/// Reads text or an array from memory or a pipe. Messages call it `name`.
+///
+/// # Errors
+/// As [`load`]. Since the bytes cannot be read twice, also if their head misleads about a column.
+pub fn load_from(
+    name: &str,
+    bytes: impl Read + Send + 'static,
+    options: &ReadOptions,
+) -> Result<Data> {
+    let mut table = Table::new(options);
+    let mut bytes = Some(bytes);
+    table.append(name, || Source::from_pipe(Box::new(bytes.take().ok_or(Problem::NoRows)?)))?;
+    into_data(table)
+}
+
+/// Reads only the columns `options.inputs`, as future inputs: every row, in time order, end to end.
+///
+/// A table with no header and exactly that many columns is taken in order. The states, rows, trial
+/// and clock of `options` describe the past, and are not used.
+///
+/// # Errors
+/// As [`load`].
+pub fn load_inputs(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<f64>> {
+    let path = path.as_ref();
+    let time = match options.conventions.time {
+        TimeColumn::None => TimeColumn::None,
+        _ => TimeColumn::Auto,
+    };
+    let options = ReadOptions {
+        states: Some(Vec::new()),
+        inputs: options.inputs.clone(),
+        conventions: Conventions { trial: None, time, ..options.conventions.clone() },
+        spelling: options.spelling,
+        ..ReadOptions::default()
+    };
+    if options.inputs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut table = Table::new(&options);
+    table.append(&name_of(path), || Source::open(path))?;
+    Ok(table.values)
+}
+
+fn into_data(table: Table) -> Result<Data> {
+    let name = table.files.first().map(|file| file.file.clone()).unwrap_or_default();
+    let Table { options, values, trial_starts, breaks, times, files, .. } = table;
+    let trajectory = Columns::new(options.states.unwrap_or_default(), options.inputs)
+        .and_then(|columns| Trajectory::new(values, columns))
+        .map_err(|error| crate::Error::from(Problem::Invalid(error.to_string())).in_file(&name))?;
+    Ok(Data { trajectory: trajectory.with_trials(trial_starts).with_breaks(breaks), files, times })
+}

@@ -1,0 +1,120 @@
+//! The elements of an array as whole rows in time order, however they are stored.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Cursor, Read, Seek, SeekFrom},
+    ops::Range,
+};
+
+use super::header::Header;
+use crate::{
+    Problem,
+    limits::{HEAD_ROWS, zeros},
+    source::{Bytes, Source},
+};
+
+/// Values read at a time: few in C order, to stay in cache, and many in Fortran order, to seek less.
+const C_BLOCK: u64 = 1 << 15;
+const FORTRAN_BLOCK: u64 = 1 << 20;
+
+trait Seekable: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Seekable for T {}
+
+enum Storage {
+    ByRow(Bytes),
+    /// With the offset of the first element.
+    ByColumn(BufReader<Box<dyn Seekable>>, u64),
+}
+
+pub(super) struct Elements {
+    pub header: Header,
+    storage: Storage,
+    pub next_row: u64,
+    raw: Vec<u8>,
+}
+
+impl Elements {
+    pub(super) fn open(mut source: Source) -> Result<Self, Problem> {
+        let header = Header::read(&mut source.bytes)?;
+        let needed = header.data_bytes();
+        let storage = match &source.on_disk {
+            Some((_, length)) if length.saturating_sub(header.length) < needed => {
+                let found = length.saturating_sub(header.length);
+                let sizes = format!("its header claims {needed} bytes of data, and it has {found}");
+                return Err(Problem::Damaged(sizes));
+            }
+            _ if !header.is_fortran => Storage::ByRow(source.bytes),
+            Some((path, _)) => {
+                let file = File::open(path).map_err(Problem::Read)?;
+                Storage::ByColumn(BufReader::new(Box::new(file)), header.length)
+            }
+            None => {
+                let mut whole = zeros(needed)?;
+                source.bytes.read_exact(&mut whole).map_err(Problem::reading)?;
+                check_end(&mut source.bytes).map_err(Problem::reading)?;
+                Storage::ByColumn(BufReader::new(Box::new(Cursor::new(whole))), 0)
+            }
+        };
+        Ok(Self { header, storage, next_row: 0, raw: Vec::new() })
+    }
+
+    /// The next rows, with every column. Empty at the end.
+    pub(super) fn next(&mut self) -> Result<Vec<f64>, Problem> {
+        let Header { steps, columns, is_fortran, .. } = self.header;
+        let block = if is_fortran { FORTRAN_BLOCK } else { C_BLOCK };
+        let least = if self.next_row == 0 { HEAD_ROWS as u64 } else { 1 };
+        let wanted = (block / columns as u64).max(least.min(FORTRAN_BLOCK / columns as u64));
+        let count = match steps - self.next_row % steps {
+            _ if !is_fortran => wanted,
+            left if left < steps || wanted < steps => wanted.min(left),
+            _ => wanted / steps * steps,
+        };
+        let rows = self.next_row..self.header.rows().min(self.next_row + count);
+        let mut values = vec![0.0; (rows.end - rows.start) as usize * columns];
+        self.next_row = rows.end;
+        self.fill(rows, &mut values).map_err(Problem::reading)?;
+        Ok(values)
+    }
+
+    fn fill(&mut self, rows: Range<u64>, values: &mut [f64]) -> io::Result<()> {
+        let Self { header, storage, raw, .. } = self;
+        let mut read = |bytes: &mut dyn Read, numbers: &mut [f64]| {
+            if header.is_native {
+                return bytes.read_exact(bytemuck::cast_slice_mut(numbers));
+            }
+            raw.resize(numbers.len() * header.item, 0);
+            bytes.read_exact(raw).and_then(|()| (header.decode)(raw, numbers))
+        };
+        let (file, origin) = match storage {
+            Storage::ByRow(bytes) if rows.is_empty() => return check_end(bytes),
+            Storage::ByRow(bytes) => return read(bytes, values),
+            Storage::ByColumn(..) if rows.is_empty() => return Ok(()),
+            Storage::ByColumn(file, origin) => (file, *origin),
+        };
+        // The rows are part of one trial, or several whole ones. The trial varies fastest on disk.
+        let (first_trial, first_step) = (rows.start / header.steps, rows.start % header.steps);
+        let steps = (rows.end - rows.start).min(header.steps) as usize;
+        let trials = (rows.end - rows.start) as usize / steps;
+        let others = (header.trials - trials as u64) * header.item as u64;
+        let mut run = vec![0.0; steps * trials];
+        for column in 0..header.columns {
+            let element = first_trial + header.trials * (first_step + header.steps * column as u64);
+            file.seek(SeekFrom::Start(origin + element * header.item as u64))?;
+            for part in run.chunks_mut(if others == 0 { steps * trials } else { trials }) {
+                read(file, part)?;
+                file.seek_relative(others as i64)?;
+            }
+            for (step, across) in run.chunks_exact(trials).enumerate() {
+                for (trial, &value) in across.iter().enumerate() {
+                    values[(trial * steps + step) * header.columns + column] = value;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads past the last element, which is when gzip checks its sum.
+fn check_end(bytes: &mut Bytes) -> io::Result<()> {
+    bytes.read(&mut [0]).map(drop)
+}

@@ -1,0 +1,249 @@
+//! What the caller says about a table.
+
+use std::{convert::Infallible, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+/// Which columns and rows to read. The default reads every numeric column as a state.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReadOptions {
+    /// Columns to model. `None` takes every numeric column that has no other role.
+    pub states: Option<Vec<String>>,
+    /// Columns that drive the system.
+    pub inputs: Vec<String>,
+    /// The rows to keep of each file, counted from 0 in time order.
+    pub rows: RowRange,
+    /// What a model remembers: the missing values, the trial and the clock.
+    pub conventions: Conventions,
+    /// Settles what a text file leaves ambiguous.
+    pub spelling: Spelling,
+    /// The model's longest lag, to judge how many samples the default `states` lose.
+    pub longest_lag: usize,
+    /// Whether [`load`](crate::load) keeps each row's time.
+    pub keep_times: bool,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            states: None,
+            inputs: Vec::new(),
+            rows: RowRange::default(),
+            conventions: Conventions::default(),
+            spelling: Spelling::default(),
+            longest_lag: 1,
+            keep_times: false,
+        }
+    }
+}
+
+/// How a data set marks missing values, trials and time.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conventions {
+    /// Numbers or words that mean missing, beside an empty cell, `NA` and `NaN`.
+    pub missing: Vec<String>,
+    /// A new trial starts where this column changes.
+    pub trial: Option<String>,
+    /// The clock.
+    pub time: TimeColumn,
+}
+
+/// Which column is the clock.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Option<String>", into = "Option<String>")]
+pub enum TimeColumn {
+    /// A column of dates, else one that is named and moves like a time, else a row counter.
+    #[default]
+    Auto,
+    /// No clock: rows are evenly spaced and in order. Spelled `none`.
+    None,
+    /// The column with this name.
+    Named(String),
+}
+
+impl From<Option<String>> for TimeColumn {
+    fn from(name: Option<String>) -> Self {
+        match name {
+            None => Self::Auto,
+            Some(name) if name.trim().eq_ignore_ascii_case("none") => Self::None,
+            Some(name) => Self::Named(name),
+        }
+    }
+}
+
+impl From<TimeColumn> for Option<String> {
+    fn from(time: TimeColumn) -> Self {
+        match time {
+            TimeColumn::Auto => None,
+            TimeColumn::None => Some("none".to_owned()),
+            TimeColumn::Named(name) => Some(name),
+        }
+    }
+}
+
+impl FromStr for TimeColumn {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Some(text.to_owned()).into())
+    }
+}
+
+/// How a text file is written. Whatever is `None` is worked out from the file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Spelling {
+    /// What separates the cells.
+    pub delimiter: Option<Delimiter>,
+    /// The decimal mark.
+    pub decimal: Option<Decimal>,
+    /// The order of day and month in dates such as `01/02/2024`.
+    pub date_order: Option<DateOrder>,
+    /// Whether the first row of the table holds names, even if they look like numbers.
+    pub header: Option<bool>,
+    /// The encoding of a file with no byte-order mark, if it is not UTF-8.
+    pub encoding: Option<Encoding>,
+}
+
+/// An option's value that cannot be understood. The message says what is expected.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("expected {0}")]
+pub struct ParseOptionError(&'static str);
+
+/// What separates the cells of a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Delimiter(pub(crate) u8);
+
+impl Delimiter {
+    pub(crate) const COMMA: Self = Self(b',');
+    pub(crate) const SEMICOLON: Self = Self(b';');
+    pub(crate) const TAB: Self = Self(b'\t');
+    pub(crate) const BAR: Self = Self(b'|');
+    /// Any run of spaces and tabs.
+    pub(crate) const SPACES: Self = Self(b' ');
+}
+
+impl FromStr for Delimiter {
+    type Err = ParseOptionError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.as_bytes() {
+            b"comma" => Ok(Self::COMMA),
+            b"semicolon" => Ok(Self::SEMICOLON),
+            b"tab" | b"\t" | br"\t" => Ok(Self::TAB),
+            b"space" | b" " => Ok(Self::SPACES),
+            &[mark] if mark.is_ascii_punctuation() && !b"\".+-".contains(&mark) => Ok(Self(mark)),
+            _ => Err(ParseOptionError("comma, semicolon, tab, space or a mark such as '|'")),
+        }
+    }
+}
+
+impl fmt::Display for Delimiter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::COMMA => f.write_str("comma"),
+            Self::SEMICOLON => f.write_str("semicolon"),
+            Self::TAB => f.write_str("tab"),
+            Self::SPACES => f.write_str("space"),
+            Self(mark) => char::from(mark).fmt(f),
+        }
+    }
+}
+
+/// The decimal mark. The other mark may then group thousands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decimal {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+impl FromStr for Decimal {
+    type Err = ParseOptionError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err(ParseOptionError("point or comma")),
+        }
+    }
+}
+
+/// The order of day and month in a date that ends with its year.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DateOrder {
+    /// `31/01/2024`
+    DayFirst,
+    /// `01/31/2024`
+    MonthFirst,
+}
+
+impl FromStr for DateOrder {
+    type Err = ParseOptionError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "day-first" | "dmy" => Ok(Self::DayFirst),
+            "month-first" | "mdy" => Ok(Self::MonthFirst),
+            _ => Err(ParseOptionError("day-first or month-first")),
+        }
+    }
+}
+
+/// A text encoding, parsed from a label such as `windows-1252` or `shift_jis`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Encoding(pub(crate) &'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = ParseOptionError;
+
+    fn from_str(label: &str) -> Result<Self, Self::Err> {
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+            .map(Self)
+            .ok_or(ParseOptionError("an encoding such as windows-1252, shift_jis or utf-16le"))
+    }
+}
+
+/// Rows from `start` up to but not including `end`, parsed from `A:B`, `A:` or `:B`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RowRange {
+    /// The first row to keep.
+    pub start: u64,
+    /// The row after the last one to keep.
+    pub end: Option<u64>,
+}
+
+impl RowRange {
+    /// The part of the range that falls among `count` rows numbered from `first`, counted from there.
+    pub(crate) fn among(self, first: u64, count: usize) -> std::ops::Range<usize> {
+        let local = |row: u64| row.saturating_sub(first).min(count as u64) as usize;
+        let start = local(self.start);
+        start..self.end.map_or(count, local).max(start)
+    }
+}
+
+impl FromStr for RowRange {
+    type Err = ParseOptionError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORM: ParseOptionError =
+            ParseOptionError("A:B, A: or :B, with whole numbers from 0 and A less than B");
+        let bound = |text: &str| match text.trim() {
+            "" => Ok(None),
+            digits => digits.parse().map(Some).map_err(|_| FORM),
+        };
+        let (start, end) = text.split_once(':').ok_or(FORM)?;
+        let range = Self { start: bound(start)?.unwrap_or(0), end: bound(end)? };
+        if range.end.is_some_and(|end| end <= range.start) { Err(FORM) } else { Ok(range) }
+    }
+}
+
+impl fmt::Display for RowRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:", self.start)?;
+        self.end.map_or(Ok(()), |end| end.fmt(f))
+    }
+}

@@ -1,0 +1,231 @@
+//! The rows of one file in the file's order, whatever its format. Both front ends build on this.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{
+    Error, FileReport, Problem, ReadOptions, Reason, Result,
+    npy::Array,
+    plan::{Corrections, Plan},
+    rows::{Gap, NO_LABEL, Poll, Rows, Tally},
+    source::Source,
+    text::Text,
+    time::{Readings, Timekeeper, Trend},
+};
+
+/// More rows than this are not notes below a table.
+const LONGEST_FOOTER: u64 = 50;
+
+pub(crate) enum Format {
+    Text(Text),
+    Array(Array),
+}
+
+/// Lines whose meaning depends on whether data follows them.
+#[derive(Default)]
+struct Pending {
+    first_line: Option<u64>,
+    blank: u64,
+    empty_cells: u64,
+    has_header: bool,
+    /// The first line of a footer and its text, and the number of its lines.
+    footer: Option<(u64, String)>,
+    footer_lines: u64,
+}
+
+pub(crate) struct Reader {
+    pub format: Format,
+    pub plan: Arc<Plan>,
+    pub report: FileReport,
+    pub keeper: Option<Timekeeper>,
+    /// How a clock of numbers has moved, if it was only guessed to be one.
+    guessed: Trend,
+    tallies: Vec<Tally>,
+    pending: Pending,
+    label: u64,
+    last_time: Readings,
+    error: Option<Error>,
+    has_ended: bool,
+}
+
+impl Reader {
+    pub(crate) fn open(
+        source: Source,
+        options: &ReadOptions,
+        corrections: &Corrections,
+        holds_unfinished: bool,
+    ) -> Result<Self> {
+        let (format, plan, report) = if source.is_array {
+            let (array, plan, report) = Array::open(source, options, corrections)?;
+            (Format::Array(array), plan, report)
+        } else {
+            let (text, plan, report) = Text::open(source, options, corrections, holds_unfinished)?;
+            (Format::Text(text), plan, report)
+        };
+        let keeper = plan.clock.as_ref().map(|plan| {
+            Timekeeper::new(plan.clock.clone(), plan.two_orders, options.spelling.date_order)
+        });
+        Ok(Self {
+            format,
+            tallies: vec![Tally::default(); plan.uses.len()],
+            plan,
+            report,
+            keeper,
+            guessed: Trend::default(),
+            pending: Pending::default(),
+            label: NO_LABEL,
+            last_time: [f64::NAN; 2],
+            error: None,
+            has_ended: false,
+        })
+    }
+
+    /// The next rows, and those among them that start a trial. The rows before a bad one come
+    /// first, and its error on the next call.
+    pub(crate) fn next(&mut self, patience: Option<Duration>) -> Result<Poll<(Rows, Vec<usize>)>> {
+        loop {
+            if let Some(error) = self.error.take() {
+                self.has_ended = true;
+                return Err(error);
+            }
+            let rows = match &mut self.format {
+                _ if self.has_ended => return Ok(Poll::End),
+                Format::Text(text) => text.next(patience),
+                Format::Array(array) => array.next(),
+            };
+            match rows {
+                Poll::Ready(rows) => match self.settle(rows) {
+                    (rows, _) if rows.len() == 0 => {}
+                    ready => return Ok(Poll::Ready(ready)),
+                },
+                Poll::Idle => return Ok(Poll::Idle),
+                Poll::End => self.end(),
+            }
+        }
+    }
+
+    /// What the rows so far contradict of the guesses made from the head.
+    pub(crate) fn corrections(&self) -> Corrections {
+        let numeric = (0..self.tallies.len()).filter(|&column| self.tallies[column].is_numeric());
+        let clock = self.plan.clock.iter();
+        let refuted =
+            clock.filter(|clock| clock.hint.is_some_and(|hint| !self.guessed.is_clock(hint)));
+        Corrections { numeric: numeric.collect(), not_clock: refuted.map(|c| c.column).collect() }
+    }
+
+    /// The first of the corrections as an error, for a source that cannot be read again.
+    pub(crate) fn check_guesses(&self) -> std::result::Result<(), Problem> {
+        let Corrections { numeric, not_clock } = self.corrections();
+        match (numeric.first(), not_clock.first()) {
+            (Some(&column), _) => Err(Problem::LateNumbers(self.plan.name(column))),
+            (_, Some(&column)) => Err(Problem::NotAClock(self.plan.name(column))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn bytes_read(&self) -> u64 {
+        match &self.format {
+            Format::Text(text) => text.bytes_read,
+            Format::Array(array) => array.bytes_read(),
+        }
+    }
+
+    fn settle(&mut self, mut rows: Rows) -> (Rows, Vec<usize>) {
+        for (total, more) in self.tallies.iter_mut().zip(&rows.tallies) {
+            *total =
+                Tally { numbers: total.numbers + more.numbers, words: total.words + more.words };
+        }
+        if let Some(keeper) = self.keeper.as_mut().filter(|_| rows.len() > 0) {
+            keeper.check(&mut rows);
+            keeper.learn(&rows, &rows.trial_starts(&mut { self.label }));
+        }
+        if !rows.gaps.is_empty() || self.pending.first_line.is_some() {
+            let mut filled = Rows::new(self.plan.width());
+            let outcome = self.fill_gaps(&mut rows, &mut filled);
+            rows = Rows { error: outcome.err().or(rows.error), ..filled };
+        }
+        self.error = rows.error.take();
+        if let Some(last) = rows.len().checked_sub(1) {
+            self.last_time = rows.readings(last);
+        }
+        let starts = rows.trial_starts(&mut self.label);
+        if self.plan.clock.as_ref().is_some_and(|clock| clock.hint.is_some()) {
+            self.guessed.extend(&rows.times[0], &starts);
+        }
+        (rows, starts)
+    }
+
+    /// Copies `rows`, with a row of missing values for each gap that stands for a time step.
+    fn fill_gaps(&mut self, rows: &mut Rows, filled: &mut Rows) -> Result<()> {
+        let mut copied = 0;
+        let gaps = std::mem::take(&mut rows.gaps)
+            .into_iter()
+            .map(|(row, line, gap)| (row, Some((line, gap))));
+        for (row, gap) in gaps.chain([(rows.len(), None)]) {
+            if row > copied {
+                let (count, line) = self.missing_rows(rows.readings(copied))?;
+                filled.pad(count as usize, line, rows)?;
+                filled.extend(rows, copied..row);
+                (copied, self.last_time) = (row, rows.readings(row - 1));
+            }
+            if let Some((line, gap)) = gap {
+                self.note(line, gap)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, line: u64, gap: Gap) -> Result<()> {
+        let pending = &mut self.pending;
+        match gap {
+            Gap::Comment | Gap::Unfinished => {
+                let reason = if gap == Gap::Comment { Reason::Comment } else { Reason::Unfinished };
+                self.report.leave_out(reason, 1, Some(line));
+                return Ok(());
+            }
+            Gap::RepeatedHeader => {
+                self.report.leave_out(Reason::RepeatedHeader, 1, Some(line));
+                pending.has_header = true;
+            }
+            Gap::Blank => pending.blank += 1,
+            Gap::EmptyCells => pending.empty_cells += 1,
+            Gap::Footer(text) => {
+                pending.footer_lines += 1;
+                let (first, text) = pending.footer.get_or_insert((line, text));
+                if pending.footer_lines > LONGEST_FOOTER {
+                    return Err(Problem::StrayRow(text.clone()).at(*first));
+                }
+            }
+        }
+        pending.first_line.get_or_insert(line);
+        Ok(())
+    }
+
+    /// How many rows the pending lines stand for, now that data at time `next` follows them, and
+    /// their first line. A blank line stands for none if the clock runs on across it.
+    fn missing_rows(&mut self, next: Readings) -> Result<(u64, u64)> {
+        let pending = std::mem::take(&mut self.pending);
+        let Some(line) = pending.first_line else { return Ok((0, 0)) };
+        if let Some((line, text)) = pending.footer {
+            return Err(Problem::StrayRow(text).at(line));
+        }
+        let runs_on = self.keeper.as_ref().is_some_and(|k| k.are_adjacent(self.last_time, next));
+        let spacing = match &self.format {
+            _ if runs_on => pending.blank,
+            Format::Text(text) if text.is_double_spaced() => {
+                pending.blank.min(pending.empty_cells + 1)
+            }
+            _ => 0,
+        };
+        self.report.leave_out(Reason::Empty, spacing, Some(line));
+        let count = pending.empty_cells + pending.blank - spacing;
+        Ok((count.max(u64::from(pending.has_header && !runs_on)), line))
+    }
+
+    fn end(&mut self) {
+        let Pending { first_line, blank, empty_cells, footer, footer_lines, .. } =
+            std::mem::take(&mut self.pending);
+        self.report.leave_out(Reason::Footer, footer_lines, footer.map(|(line, _)| line));
+        self.report.leave_out(Reason::Empty, blank + empty_cells, first_line);
+        self.has_ended = true;
+    }
+}

@@ -1,0 +1,108 @@
+//! What the reader made of a file.
+
+use serde::Serialize;
+
+use crate::Clock;
+
+/// Which columns of one file were taken as what, and which rows were left out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct FileReport {
+    /// The file's name as it was given, or `stdin`.
+    pub file: String,
+    /// How it is written, in words: `semicolon-separated text with decimal commas`.
+    pub format: String,
+    /// Every column, in the file's order.
+    pub columns: Vec<ColumnReport>,
+    /// The clock, if there is one.
+    pub clock: Option<Clock>,
+    /// Whether the rows ran newest first, and were put in time order.
+    pub reversed: bool,
+    /// The rows that were kept, with or without missing values.
+    pub rows: u64,
+    /// How many of them miss a state or an input.
+    pub incomplete_rows: u64,
+    /// How many trials they form.
+    pub trials: u64,
+    /// Steps of the clock that are over 1.5 times the usual one.
+    pub holes: u64,
+    /// Steps back of the clock.
+    pub restarts: u64,
+    /// Rows with the same time as the row before.
+    pub repeated_times: u64,
+    /// The lines that were not kept.
+    pub left_out: Vec<LeftOut>,
+}
+
+/// One column of a file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct ColumnReport {
+    /// Its name in the file, or `x1`, `x2` and so on.
+    pub name: String,
+    /// What it was taken as.
+    pub role: Role,
+}
+
+/// What a column was taken as.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Modelled.
+    State,
+    /// Drives the system.
+    Input,
+    /// The clock, or its time of day.
+    Clock,
+    /// Tells the trials apart.
+    Trial,
+    /// Left out: it only numbers the rows.
+    Index,
+    /// Left out: it holds words, or dates that are not the clock.
+    Text,
+    /// Left out: it holds nothing.
+    Empty,
+    /// Left out: it holds numbers, but other states were named.
+    Unused,
+}
+
+/// Lines that were left out for one reason.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct LeftOut {
+    /// Why.
+    pub reason: Reason,
+    /// How many.
+    pub count: u64,
+    /// The first of them, counted from 1, where it is known.
+    pub first_line: Option<u64>,
+}
+
+/// Why a line was left out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// A title or other lines above the table.
+    Preamble,
+    /// Units or other words between the header and the data.
+    Units,
+    /// A comment among the rows.
+    Comment,
+    /// An empty line that stands for no time step.
+    Empty,
+    /// The header again, where files were joined.
+    RepeatedHeader,
+    /// Totals or notes below the table.
+    Footer,
+    /// Not in the range of rows that was asked for. Reading stops soon after its end.
+    OutsideRange,
+    /// A last line with no line end, held back in case it is half written.
+    Unfinished,
+}
+
+impl FileReport {
+    pub(crate) fn leave_out(&mut self, reason: Reason, count: u64, first_line: Option<u64>) {
+        match self.left_out.iter_mut().find(|lines| lines.reason == reason) {
+            Some(lines) => lines.count += count,
+            None if count > 0 => self.left_out.push(LeftOut { reason, count, first_line }),
+            None => {}
+        }
+    }
+}

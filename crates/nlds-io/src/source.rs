@@ -1,0 +1,80 @@
+//! Opens a path or a pipe, and tells text from an array by its first bytes.
+
+use std::{
+    fs::File,
+    io::{self, Cursor, Read},
+    path::{Path, PathBuf},
+};
+
+use flate2::read::MultiGzDecoder;
+
+use crate::Problem;
+
+pub(crate) type Bytes = Box<dyn Read + Send>;
+
+const GZIP: &[u8] = b"\x1f\x8b";
+const NPY: &[u8] = b"\x93NUMPY";
+const OTHER_FORMATS: [(&[u8], &str); 9] = [
+    (b"PK\x03\x04", "a zip archive, such as an Excel workbook or a .npz file"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
+    (b"PAR1\x15", "a Parquet file"),
+    (b"\x89HDF", "an HDF5 file"),
+    (b"MATLAB", "a MATLAB file"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd, not gzip"),
+    (b"\xfd7zXZ", "compressed with xz, not gzip"),
+    (b"BZh91A", "compressed with bzip2, not gzip"),
+    (b"\x80\x04\x95", "a Python pickle"),
+];
+
+/// The content of one file, decompressed.
+pub(crate) struct Source {
+    pub bytes: Bytes,
+    pub is_array: bool,
+    /// Whether more may be on its way when none is ready: a pipe, not a file.
+    pub is_live: bool,
+    /// The path and length of an uncompressed file, which can be read at any offset.
+    pub on_disk: Option<(PathBuf, u64)>,
+}
+
+pub(crate) fn is_stdio(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// What messages call `path`.
+pub(crate) fn name_of(path: &Path) -> String {
+    if is_stdio(path) { "stdin".to_owned() } else { path.display().to_string() }
+}
+
+impl Source {
+    pub(crate) fn open(path: &Path) -> Result<Self, Problem> {
+        if is_stdio(path) {
+            return Self::from_pipe(Box::new(io::stdin()));
+        }
+        let file = File::open(path).map_err(Problem::Read)?;
+        let metadata = file.metadata().map_err(Problem::Read)?;
+        Self::new(Box::new(file), metadata.is_file().then(|| (path.to_owned(), metadata.len())))
+    }
+
+    pub(crate) fn from_pipe(bytes: Bytes) -> Result<Self, Problem> {
+        Self::new(bytes, None)
+    }
+
+    fn new(bytes: Bytes, mut on_disk: Option<(PathBuf, u64)>) -> Result<Self, Problem> {
+        let is_live = on_disk.is_none();
+        let (mut magic, mut bytes) = peek(bytes)?;
+        if magic.starts_with(GZIP) {
+            (magic, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)))?;
+            on_disk = None;
+        }
+        match OTHER_FORMATS.iter().find(|(start, _)| magic.starts_with(start)) {
+            Some((_, format)) => Err(Problem::OtherFormat(format)),
+            None => Ok(Self { bytes, is_array: magic == NPY, is_live, on_disk }),
+        }
+    }
+}
+
+fn peek(mut bytes: Bytes) -> Result<(Vec<u8>, Bytes), Problem> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(NPY.len() as u64).read_to_end(&mut start).map_err(Problem::reading)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}

@@ -1,0 +1,155 @@
+//! Splits text into records, and records into cells.
+
+use memchr::{memchr, memchr_iter, memchr2_iter};
+
+use crate::Delimiter;
+
+/// The length of the first record with its line end, or `None` if a quote is still open when the
+/// text ends. As in [`csv_core`], a quote opens only at the start of a cell.
+pub(super) fn record_length(text: &[u8], delimiter: Delimiter, mut quoted: bool) -> Option<usize> {
+    if !quoted && text.starts_with(b"# ") {
+        return memchr(b'\n', text).map(|end| end + 1);
+    }
+    let mut closed_at = None;
+    for at in memchr2_iter(b'\n', b'"', text) {
+        match (text[at], quoted) {
+            (b'\n', false) => return Some(at + 1),
+            (b'\n', true) => {}
+            (_, true) => (quoted, closed_at) = (false, Some(at)),
+            (_, false) => {
+                quoted = at == 0 || delimiter.matches(text[at - 1]) || closed_at == Some(at - 1);
+            }
+        }
+    }
+    None
+}
+
+/// Where the record starts that whole lines of `text` leave inside quotes, if they leave one.
+pub(super) fn open_record(text: &[u8], delimiter: Delimiter, quoted: bool) -> Option<usize> {
+    if memchr(b'"', text).is_none() {
+        return quoted.then_some(0);
+    }
+    let mut start = 0;
+    while start < text.len() {
+        match record_length(&text[start..], delimiter, quoted && start == 0) {
+            Some(length) => start += length,
+            None => return Some(start),
+        }
+    }
+    None
+}
+
+pub(super) fn count_lines(text: &[u8]) -> u64 {
+    memchr_iter(b'\n', text).count() as u64
+}
+
+impl Delimiter {
+    pub(super) fn matches(self, byte: u8) -> bool {
+        byte == self.0 || (self == Self::SPACES && byte == b'\t')
+    }
+}
+
+/// `cell` without the spaces, no-break spaces, byte-order marks and padding around it.
+pub(super) fn trim(mut cell: &[u8]) -> &[u8] {
+    loop {
+        cell = match cell {
+            [0..=b' ', rest @ ..] | [rest @ .., 0..=b' '] => rest,
+            [0xc2, 0xa0, rest @ ..] | [rest @ .., 0xc2, 0xa0] => rest,
+            [0xef, 0xbb, 0xbf, rest @ ..] => rest,
+            _ => return cell,
+        }
+    }
+}
+
+/// What follows the mark of a comment line. A spreadsheet's `#N/A` or `#####` is a cell.
+pub(super) fn comment_text(record: &[u8]) -> Option<&[u8]> {
+    const ERRORS: [&[u8]; 7] = [b"N/A", b"DIV/0", b"VALUE!", b"REF!", b"NUM!", b"NAME?", b"NULL!"];
+    match trim(record) {
+        [b'#', rest @ ..] if ERRORS.iter().any(|error| rest.starts_with(error)) => None,
+        [b'#', b'#', b'#', ..] if record.iter().any(u8::is_ascii_digit) => None,
+        [b'#' | b'%', rest @ ..] | [b'/', b'/', rest @ ..] => Some(rest),
+        [b'`', b'`', b'`', ..] => Some(&[]),
+        _ => None,
+    }
+}
+
+/// Splits one record at a time into trimmed, unquoted cells.
+pub(super) struct Splitter {
+    delimiter: Delimiter,
+    reader: csv_core::Reader,
+    input: Vec<u8>,
+    output: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Splitter {
+    pub(super) fn new(delimiter: Delimiter) -> Self {
+        let reader = csv_core::ReaderBuilder::new()
+            .delimiter(delimiter.0)
+            .terminator(csv_core::Terminator::Any(b'\n'))
+            .build();
+        Self { delimiter, reader, input: Vec::new(), output: Vec::new(), ends: Vec::new() }
+    }
+
+    pub(super) fn split(&mut self, record: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let delimiter = self.delimiter;
+        self.input.clear();
+        self.input
+            .extend(record.iter().map(|&b| if delimiter.matches(b) { delimiter.0 } else { b }));
+        self.input.push(b'\n');
+        self.output.resize(self.input.len(), 0);
+        self.ends.resize(memchr_iter(delimiter.0, &self.input).count() + 1, 0);
+        self.reader.reset();
+        let (_, _, _, count) =
+            self.reader.read_record(&self.input, &mut self.output, &mut self.ends);
+
+        let (output, mut start) = (&self.output, 0);
+        let cells = self.ends[..count].iter().map(move |&end| {
+            match trim(&output[std::mem::replace(&mut start, end)..end]) {
+                // Quotes after a space, which are not CSV's own.
+                [b'"', inner @ .., b'"'] => trim(inner),
+                cell => cell,
+            }
+        });
+        cells.filter(move |cell| delimiter != Delimiter::SPACES || !cell.is_empty())
+    }
+}
+
+/// A record of the head of a file.
+#[derive(Clone)]
+pub(super) struct Record<'a> {
+    pub text: &'a [u8],
+    pub offset: usize,
+    pub line: u64,
+    pub cells: Vec<Vec<u8>>,
+}
+
+impl Record<'_> {
+    /// The number of cells up to the last one that holds anything.
+    pub(super) fn filled_width(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub(super) fn cell(&self, column: usize) -> &[u8] {
+        self.cells.get(column).map_or(&[], Vec::as_slice)
+    }
+
+    /// Neither empty nor a comment.
+    pub(super) fn has_content(&self) -> bool {
+        self.filled_width() > 0 && comment_text(self.text).is_none()
+    }
+}
+
+/// The whole records at the start of `head`. Each keeps at most one cell past the column limit.
+pub(super) fn records(head: &[u8], delimiter: Delimiter) -> impl Iterator<Item = Record<'_>> {
+    let mut splitter = Splitter::new(delimiter);
+    let (mut offset, mut line) = (0, 1);
+    std::iter::from_fn(move || {
+        let text = &head[offset..][..record_length(&head[offset..], delimiter, false)?];
+        let cells = splitter.split(text).take(crate::MAX_COLUMNS + 1).map(<[u8]>::to_vec).collect();
+        let record = Record { text, offset, line, cells };
+        offset += text.len();
+        line += count_lines(text);
+        Some(record)
+    })
+}

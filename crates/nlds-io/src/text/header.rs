@@ -1,0 +1,284 @@
+//! Finds the header and the first row of data among titles, comments and units.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{
+    cells::{Record, Splitter, comment_text, trim},
+    delimiter::declared,
+    number::{self, Missing},
+    profile::Profile,
+};
+use crate::{Delimiter, Problem, Result, error::excerpt, plan::Kind, time::Hint};
+
+/// Where the table starts, by index among the records of the head.
+pub(super) struct Start {
+    /// The header's record.
+    pub header: Option<usize>,
+    /// Its cells, one for each column.
+    pub names: Option<Vec<Vec<u8>>>,
+    /// The header is the `0,1,2` of pandas.
+    pub is_numbered: bool,
+    pub data: usize,
+    pub width: usize,
+}
+
+/// The table as its later rows show it, where no title or header is.
+struct Body<'a> {
+    profiles: Vec<Profile>,
+    value_columns: usize,
+    missing: &'a Missing,
+}
+
+/// What a row holds in the columns where the body has values.
+#[derive(Clone, Copy, Default)]
+struct Fit {
+    values: usize,
+    words: usize,
+    filled: usize,
+}
+
+pub(super) fn locate(
+    records: &[Record<'_>],
+    delimiter: Delimiter,
+    missing: &Missing,
+    has_header: Option<bool>,
+) -> Result<Start> {
+    let is_content =
+        |&index: &usize| records[index].has_content() && declared(records[index].text).is_none();
+    let content: Vec<_> = (0..records.len()).filter(is_content).collect();
+    let later: Vec<_> = content[content.len() / 2..].iter().map(|&index| &records[index]).collect();
+    let body = Body::of(&later, missing).ok_or(Problem::NoRows)?;
+    let width = body.profiles.len();
+
+    let is_full = |&&index: &&usize| {
+        let fit = body.fit(&records[index]);
+        fit.words == 0 && 2 * fit.values > body.value_columns
+    };
+    let above = content.iter().take_while(|index| !is_full(index)).copied();
+    let mut header = body.best_header(records, above).filter(|_| has_header != Some(false));
+    let is_data = |record: &Record<'_>| {
+        let fit = body.fit(record);
+        let is_whole = record.cells.len() >= width && fit.filled == body.value_columns;
+        fit.values > 0 || (is_whole && (fit.words == 0 || has_header == Some(false)))
+    };
+    let first = content.iter().copied().find(|&index| is_data(&records[index]));
+    let first = first.ok_or(Problem::NoRows)?;
+
+    let mut is_numbered = false;
+    if header.is_none() && has_header != Some(false) {
+        is_numbered = is_pandas_header(&records[first..], has_header.is_some())?;
+        header = (is_numbered || has_header.is_some()).then_some(first);
+    }
+    let Some(header) = header else {
+        let commented = (has_header.is_none())
+            .then(|| commented_names(&records[..first], delimiter, width))
+            .flatten();
+        let (header, names) = commented.unzip();
+        return Ok(Start { header, names, is_numbered, data: first, width });
+    };
+
+    let is_above_data = |record: &&Record<'_>| {
+        trim(record.text).is_empty() || comment_text(record.text).is_some() || body.is_units(record)
+    };
+    let data = header + 1 + records[header + 1..].iter().take_while(is_above_data).count();
+    let first_row = records.get(data).ok_or(Problem::NoRows)?;
+    let names = body.align(&records[header], first_row, delimiter)?;
+    Ok(Start { header: Some(header), width: names.len(), names: Some(names), is_numbered, data })
+}
+
+impl<'a> Body<'a> {
+    fn of(rows: &[&Record<'_>], missing: &'a Missing) -> Option<Self> {
+        let rows = &rows[rows.len().saturating_sub(100)..];
+        let mut widths = BTreeMap::new();
+        for row in rows.iter().filter(|row| row.text.iter().any(u8::is_ascii_digit)) {
+            *widths.entry(row.cells.len()).or_insert(0) += 1;
+        }
+        let usual = widths.into_iter().max_by_key(|&(_, count)| count).map(|(width, _)| width);
+        let profile = |column| {
+            let cells: Vec<_> = rows.iter().map(|row| row.cell(column)).collect();
+            Profile::of(&cells, missing, false)
+        };
+        let profiles: Vec<_> =
+            (0..usual.unwrap_or(rows.last()?.cells.len())).map(profile).collect();
+        let value_columns = profiles.iter().filter(|profile| profile.holds_values()).count();
+        (value_columns > 0).then_some(Self { profiles, value_columns, missing })
+    }
+
+    fn fit(&self, record: &Record<'_>) -> Fit {
+        let mut fit = Fit::default();
+        for (profile, cell) in self.profiles.iter().zip(&record.cells) {
+            if profile.holds_values() && !cell.is_empty() {
+                fit.filled += 1;
+                if profile.admits(cell) {
+                    fit.values += 1;
+                } else if !self.missing.has_word(cell) {
+                    fit.words += 1;
+                }
+            }
+        }
+        fit
+    }
+
+    /// The row with the most distinct names. Of equals, the first of those nearest the data.
+    fn best_header(
+        &self,
+        records: &[Record<'_>],
+        above: impl Iterator<Item = usize>,
+    ) -> Option<usize> {
+        let mut best: Option<(usize, usize)> = None;
+        for index in above.filter(|&index| self.may_be_header(&records[index])) {
+            let cells = records[index].cells.iter().take(self.profiles.len());
+            let named = cells.filter(|cell| !cell.is_empty());
+            let is_set_apart = |(_, earlier): (_, usize)| {
+                records[earlier..index].iter().any(|record| record.filled_width() == 0)
+                    || records[earlier].filled_width()
+                        > records[index].filled_width().max(self.profiles.len())
+            };
+            let count = named.collect::<HashSet<_>>().len();
+            if best.is_none_or(|best| count > best.0 || (count == best.0 && is_set_apart(best))) {
+                let is_units_of_best = best.is_some_and(|(_, earlier)| {
+                    records[earlier].filled_width() >= records[index].filled_width()
+                        && records[earlier]
+                            .cells
+                            .iter()
+                            .take(self.profiles.len())
+                            .all(|c| !c.is_empty())
+                        && !is_set_apart((0, earlier))
+                });
+                if !is_units_of_best {
+                    best = Some((count, index));
+                }
+            }
+        }
+        best.map(|(_, index)| index)
+    }
+
+    fn may_be_header(&self, record: &Record<'_>) -> bool {
+        let fit = self.fit(record);
+        let width = self.profiles.len();
+        let leaves_index_nameless = record.cell(0).is_empty() || record.cells.len() + 1 == width;
+        let names_enough = 2 * (fit.filled + usize::from(leaves_index_nameless && width > 2))
+            > self.value_columns
+            || (width == 2 && record.cell(0).is_empty());
+        // Such as `date,2019,2020` or `time,400,410`.
+        let names_by_number = || {
+            let name = String::from_utf8_lossy(record.cell(0));
+            let numbers: Option<Vec<_>> = record.cells[1..record.filled_width()]
+                .iter()
+                .map(|cell| number::read(cell))
+                .collect();
+            let are_codes = numbers.is_some_and(|numbers| {
+                let values = numbers.iter().map(|number| number.value());
+                values.len() > 1
+                    && values.clone().all(|v| v.fract() == 0.0)
+                    && values.is_sorted_by(|a, b| a < b)
+            });
+            !name.contains(|c: char| c.is_ascii_digit())
+                && !self.profiles[0].admits(record.cell(0))
+                && (are_codes
+                    || self.profiles[0].kind != Kind::Number
+                    || Hint::of_name(&name, true).is_some())
+        };
+        let first_is_word =
+            self.profiles[0].holds_values() && !self.missing.has_word(record.cell(0));
+        fit.words > 0
+            && names_enough
+            && (fit.words > fit.values || (first_is_word && names_by_number()))
+    }
+
+    fn is_units(&self, record: &Record<'_>) -> bool {
+        let has_number =
+            |cell: &Vec<u8>| cell.split(|&b| b == b' ').any(|w| number::read(w).is_some());
+        let fit = self.fit(record);
+        fit.values == 0 && fit.words > 0 && !record.cells.iter().any(has_number)
+    }
+
+    /// The header's cells, one for each column.
+    fn align(
+        &self,
+        header: &Record<'_>,
+        row: &Record<'_>,
+        delimiter: Delimiter,
+    ) -> Result<Vec<Vec<u8>>> {
+        let width = self.profiles.len();
+        let mut names = header.cells.clone();
+        let is_aligned = delimiter == Delimiter::SPACES;
+        if is_aligned && names.len() > width {
+            names = names_with_spaces(header, width);
+        }
+        if names.len() + 1 == width && self.profiles[width - 1].kind != Kind::Empty {
+            let is_stamp = |pair: &[Profile]| {
+                matches!((pair[0].kind, pair[1].kind), (Kind::Date { .. }, Kind::TimeOfDay))
+            };
+            let first = &self.profiles[0];
+            let labels_rows = first.kind != Kind::Number || first.values.is_sorted_by(|a, b| a < b);
+            match self.profiles.windows(2).position(is_stamp) {
+                Some(date) if is_aligned => names.insert(date + 1, b"time of day".to_vec()),
+                // R and pandas write no name over the labels of the rows. Between commas, an
+                // extra cell is more likely half of a number.
+                _ if labels_rows
+                    && (delimiter != Delimiter::COMMA || row.text.starts_with(b"\"")) =>
+                {
+                    names.insert(0, Vec::new());
+                }
+                _ => {}
+            }
+        }
+        if is_aligned && names.len() != width {
+            return Err(Problem::RowWidth { found: names.len(), expected: width }.at(header.line));
+        }
+        Ok(names)
+    }
+}
+
+/// Names such as `Time (s)` in a table that is aligned with spaces.
+fn names_with_spaces(header: &Record<'_>, width: usize) -> Vec<Vec<u8>> {
+    let text = String::from_utf8_lossy(header.text).replace('\t', "  ");
+    let parts = text.split("  ").map(str::trim).filter(|part| !part.is_empty());
+    let by_wide_gaps: Vec<_> = parts.map(|part| part.as_bytes().to_vec()).collect();
+    if by_wide_gaps.len() == width {
+        return by_wide_gaps;
+    }
+    let groups = header.cells.chunk_by(|_, next| matches!(next.first(), Some(b'(' | b'[')));
+    groups.map(|words| words.join(&b' ')).collect()
+}
+
+/// Whether the first of `rows` is the `0,1,2` that pandas writes for columns with no names.
+fn is_pandas_header(rows: &[Record<'_>], is_known_header: bool) -> Result<bool> {
+    let first = &rows[0];
+    let has_index = first.cell(0).is_empty();
+    let numbers = &first.cells[usize::from(has_index)..first.filled_width()];
+    if !numbers.iter().enumerate().all(|(index, cell)| *cell == index.to_string().as_bytes()) {
+        return Ok(false);
+    }
+    let below = || rows[1..].iter().filter(|row| row.has_content());
+    let counts_from = |start: usize| {
+        below().zip(start..).take(5).all(|(row, count)| row.cell(0) == count.to_string().as_bytes())
+    };
+    let all_whole =
+        || below().all(|row| row.cells.iter().flatten().all(|b| b.is_ascii_digit() || *b == b'-'));
+    match numbers.len() {
+        _ if is_known_header || (has_index && counts_from(0)) => Ok(true),
+        _ if counts_from(1) => Ok(false),
+        3.. => Ok(true),
+        2 if !all_whole() => Ok(true),
+        _ => Err(Problem::AmbiguousHeader(excerpt(first.text)).at(first.line)),
+    }
+}
+
+/// The names in a comment just above the data, as NumPy's `savetxt` writes them.
+fn commented_names(
+    above: &[Record<'_>],
+    delimiter: Delimiter,
+    width: usize,
+) -> Option<(usize, Vec<Vec<u8>>)> {
+    let text = comment_text(above.last()?.text)?;
+    let names: Vec<_> = Splitter::new(delimiter).split(text).map(<[u8]>::to_vec).collect();
+    let is_remark = |name: &Vec<u8>| {
+        name.contains(&b':') || name.contains(&b'=') || number::read(name).is_some()
+    };
+    let is_sentence =
+        width == 1 && names.iter().any(|name| name.contains(&b' ') || name.is_empty());
+    (names.len() == width && !is_sentence && !names.iter().any(is_remark))
+        .then(|| (above.len() - 1, names))
+}

@@ -1,0 +1,191 @@
+//! Everything that the head of a text file settles about the rest.
+
+use std::collections::BTreeMap;
+
+use super::{
+    cells::{Record, records, trim},
+    delimiter, header,
+    number::Missing,
+    parser::{is_total, label},
+    profile::{Marks, NumberStyle, Profile},
+};
+use crate::{
+    Decimal, Delimiter, FileReport, MAX_COLUMNS, Problem, ReadOptions, Reason, Result,
+    limits::HEAD_ROWS,
+    names,
+    plan::{Column, Corrections, Kind, Plan},
+    rows::{NO_LABEL, Rows},
+};
+
+pub(super) struct Layout {
+    pub delimiter: Delimiter,
+    pub missing: Missing,
+    pub styles: Vec<NumberStyle>,
+    /// The header's cells, to know it if it comes again.
+    pub header: Option<Vec<Vec<u8>>>,
+    /// The fewest cells that a row may have.
+    pub least_width: usize,
+    /// Whether a blank line follows every row.
+    pub is_double_spaced: bool,
+    /// Whether `Total` in the first column labels rows of data.
+    pub totals_are_data: bool,
+}
+
+pub(super) struct Survey {
+    pub layout: Layout,
+    pub plan: Plan,
+    pub report: FileReport,
+    /// The offset and line at which the data starts.
+    pub start: (usize, u64),
+    pub rows_seen: usize,
+}
+
+pub(super) fn survey(
+    head: &[u8],
+    options: &ReadOptions,
+    corrections: &Corrections,
+) -> Result<Survey> {
+    if head.iter().take(512).filter(|&&byte| byte == 0).count() > head.len().min(512) / 8 {
+        return Err(
+            Problem::OtherFormat("binary, or UTF-16 text that needs --encoding utf-16le").into()
+        );
+    }
+    let delimiter = options.spelling.delimiter.unwrap_or_else(|| delimiter::detect(head));
+    let records = first_records(head, delimiter)?;
+    let missing = Missing::new(&options.conventions.missing);
+    let start = header::locate(&records, delimiter, &missing, options.spelling.header)?;
+    let rows: Vec<_> = records[start.data..].iter().filter(|row| row.has_content()).collect();
+
+    let mut profiles: Vec<Profile> = Vec::new();
+    let mut follows_dates = false;
+    for column in 0..start.width {
+        let cells: Vec<_> = rows.iter().map(|row| row.cell(column)).collect();
+        profiles.push(Profile::of(&cells, &missing, follows_dates));
+        follows_dates |= matches!(profiles[column].kind, Kind::Date { .. });
+    }
+    let mut names: Vec<_> = match &start.names {
+        Some(cells) => cells.iter().map(|cell| names::tidy(cell)).collect(),
+        None => vec![String::new(); start.width],
+    };
+    // Trailing separators make no columns, unless a column that starts late hides among them.
+    let is_real =
+        |&column: &usize| !names[column].is_empty() || profiles[column].kind != Kind::Empty;
+    let real_width = (0..start.width).rfind(is_real).map_or(0, |last| last + 1);
+
+    let numeric = profiles.iter().filter(|profile| profile.kind == Kind::Number);
+    let decimal = numeric.fold(Marks::default(), |sum, profile| sum.sum(profile.marks)).verdict();
+    let style = |profile: &Profile| {
+        let decimal = options.spelling.decimal.or(profile.marks.verdict()).or(decimal);
+        NumberStyle::new(decimal, delimiter, profile.unit.clone())
+    };
+    let styles: Vec<_> = profiles.iter().map(style).collect();
+
+    let has_index = start.names.is_some()
+        && real_width > 1
+        && (matches!(&*names[0], "" | "#") || names[0].starts_with("Unnamed: "));
+    let aliases = name_columns(&mut names, has_index, start.is_numbered);
+    let described = names.into_iter().zip(aliases).zip(profiles).enumerate();
+    let columns: Vec<_> = described
+        .map(|(index, ((name, alias), profile))| Column {
+            name,
+            alias,
+            is_index: has_index && index == 0,
+            kind: profile.kind,
+            head: profile.values,
+        })
+        .collect();
+    let trial_starts = |trial: Option<usize>| {
+        let labels = trial.iter().flat_map(|&c| rows.iter().map(move |row| row.cell(c)));
+        let labels = labels.map(|cell| label(cell, &missing)).collect();
+        Rows { labels, ..Rows::default() }.trial_starts(&mut { NO_LABEL })
+    };
+    let plan = Plan::new(&columns, options, corrections, trial_starts)?;
+
+    let mut report = FileReport { format: describe(delimiter, &styles), ..FileReport::default() };
+    report.columns = plan.columns.clone();
+    report.columns.truncate(real_width.max(1 + plan.last_used()));
+    for (index, record) in records[..start.data].iter().enumerate() {
+        let reason = match start.header {
+            Some(header) if index == header => continue,
+            Some(header) if index > header && record.has_content() => Reason::Units,
+            _ => Reason::Preamble,
+        };
+        report.leave_out(reason, 1, Some(record.line));
+    }
+
+    let body = &records[start.data..];
+    let is_blank = |record: &Record<'_>| trim(record.text).is_empty();
+    let layout = Layout {
+        delimiter,
+        styles,
+        header: start.header.map(|header| records[header].cells.clone()),
+        least_width: least_width(&rows, real_width, delimiter),
+        is_double_spaced: body.len() >= 5 && body.iter().skip(1).step_by(2).all(is_blank),
+        totals_are_data: rows.iter().rev().skip(4).any(|row| is_total(row.cell(0))),
+        missing,
+    };
+    let first = &records[start.data];
+    Ok(Survey { layout, plan, report, start: (first.offset, first.line), rows_seen: rows.len() })
+}
+
+/// Enough records to judge by, and few enough that a wide table is judged quickly.
+fn first_records(head: &[u8], delimiter: Delimiter) -> Result<Vec<Record<'_>>> {
+    const CELLS: usize = 40_000;
+    let (mut first, mut rows, mut cells) = (Vec::new(), 0, 0);
+    for record in records(head, delimiter).take(20 * HEAD_ROWS) {
+        if record.cells.len() > MAX_COLUMNS {
+            let columns = super::cells::Splitter::new(delimiter).split(record.text).count();
+            return Err(Problem::TooManyColumns(columns as u64).at(record.line));
+        }
+        rows += usize::from(record.has_content());
+        cells += record.cells.len();
+        first.push(record);
+        if rows >= HEAD_ROWS || (cells >= CELLS && rows >= 12) || cells >= 50 * CELLS {
+            return Ok(first);
+        }
+    }
+    let read = first.last().map_or((0, 1), |last| (last.offset + last.text.len(), last.line + 1));
+    if read.0 < head.len() && rows < 3 && first.len() < 20 * HEAD_ROWS {
+        return Err(Problem::OpenQuote.at(read.1));
+    }
+    Ok(first)
+}
+
+/// Names the nameless columns by their place, not counting an index. Returns the numbers that
+/// pandas gave them, if it did.
+fn name_columns(names: &mut [String], has_index: bool, is_numbered: bool) -> Vec<Option<String>> {
+    let mut aliases = vec![None; names.len()];
+    for (column, name) in names.iter_mut().enumerate() {
+        match column.checked_sub(usize::from(has_index)) {
+            None if name.is_empty() => "index".clone_into(name),
+            Some(place) if is_numbered || name.is_empty() => {
+                let old = std::mem::replace(name, names::unnamed(place));
+                aliases[column] = (!old.is_empty()).then_some(old);
+            }
+            _ => {}
+        }
+    }
+    names::number_repeats(names);
+    aliases
+}
+
+/// Some programs drop the separators of empty cells at the end of a row. One short row among full
+/// ones, though, has been cut, and rows that are all short do not match their header.
+fn least_width(rows: &[&Record<'_>], width: usize, delimiter: Delimiter) -> usize {
+    let mut counts = BTreeMap::new();
+    for row in
+        rows.iter().filter(|row| row.cells.iter().any(|cell| super::number::read(cell).is_some()))
+    {
+        *counts.entry(row.cells.len().min(width)).or_insert(0) += 1;
+    }
+    let may_be_ragged = delimiter != Delimiter::SPACES && counts.contains_key(&width);
+    let common = counts.into_iter().find(|&(_, count)| may_be_ragged && count >= 3);
+    common.map_or(width, |(width, _)| width)
+}
+
+fn describe(delimiter: Delimiter, styles: &[NumberStyle]) -> String {
+    let has_commas = styles.iter().any(|style| style.decimal == Some(Decimal::Comma));
+    let layout =
+        if styles.len() > 1 { format!("{delimiter}-separated text") } else { "text".to_owned() };
+    if has_commas { layout + " with decimal commas" } else { layout }
+}

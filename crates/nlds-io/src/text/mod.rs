@@ -1,0 +1,217 @@
+//! Delimited text: its head is surveyed, then its blocks are parsed side by side.
+
+mod blocks;
+mod cells;
+mod delimiter;
+mod header;
+mod layout;
+mod number;
+mod parser;
+mod profile;
+
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        mpsc::{Receiver, sync_channel},
+    },
+    time::{Duration, Instant},
+};
+
+use blocks::{Block, Blocks};
+use layout::{Layout, Survey, survey};
+pub(crate) use number::Missing;
+
+use crate::{
+    FileReport, MAX_LINE_BYTES, Problem, ReadOptions, Result,
+    limits::HEAD_ROWS,
+    plan::{Corrections, Plan},
+    rows::{Gap, Poll, Rows},
+    source::Source,
+};
+
+/// How long a live pipe's first rows wait for more before they are judged alone.
+const HEAD_PATIENCE: Duration = Duration::from_millis(300);
+/// The fewest rows of a live pipe that are judged alone.
+const LEAST_LIVE_ROWS: usize = 3;
+
+pub(crate) struct Text {
+    blocks: Blocks,
+    /// Blocks that were read with the head.
+    early: VecDeque<Result<Block>>,
+    layout: Arc<Layout>,
+    plan: Arc<Plan>,
+    /// Lines that end inside quotes, and wait for the rest of their record.
+    open: Option<Block>,
+    /// Blocks being parsed, in the file's order.
+    parsing: VecDeque<Receiver<Rows>>,
+    holds_unfinished: bool,
+    has_ended: bool,
+    /// The bytes of the blocks handed out for parsing.
+    pub bytes_read: u64,
+    /// The bytes of the first of them.
+    pub head_bytes: usize,
+}
+
+impl Text {
+    pub(crate) fn open(
+        source: Source,
+        options: &ReadOptions,
+        corrections: &Corrections,
+        holds_unfinished: bool,
+    ) -> Result<(Self, Arc<Plan>, FileReport)> {
+        let is_live = source.is_live;
+        let blocks = Blocks::start(source, options.spelling.encoding)?;
+        let mut head = Block { first_line: 1, ..Block::default() };
+        let (mut early, mut lines, mut deadline) = (VecDeque::new(), 0, None::<Instant>);
+        let judge = |head: &Block| survey(&head.text, options, corrections);
+        let Survey { layout, plan, report, start, .. } = loop {
+            let is_enough = head.text.len() >= if lines >= 20 { 1 << 20 } else { MAX_LINE_BYTES };
+            if lines >= 2 * HEAD_ROWS as u64 || is_enough {
+                break judge(&head)?;
+            }
+            match blocks.next(deadline.map(|end| end.saturating_duration_since(Instant::now()))) {
+                Ok(Poll::Ready(block)) if block.unfinished && holds_unfinished => {
+                    early.push_back(Ok(block));
+                }
+                Ok(Poll::Ready(block)) => {
+                    lines += cells::count_lines(&block.text);
+                    head.text.extend(block.text);
+                    deadline = deadline.or(is_live.then(|| Instant::now() + HEAD_PATIENCE));
+                }
+                Ok(Poll::Idle) => match judge(&head) {
+                    Ok(survey) if survey.rows_seen >= LEAST_LIVE_ROWS => break survey,
+                    Err(error) if lines >= 30 => return Err(error),
+                    _ => deadline = None,
+                },
+                Ok(Poll::End) => break judge(&head)?,
+                // The rows before the damage are still good.
+                Err(error) => {
+                    let Ok(survey) = judge(&head) else { return Err(error) };
+                    early.push_back(Err(error));
+                    break survey;
+                }
+            }
+        };
+        head.text.drain(..start.0);
+        let head_bytes = head.text.len();
+        early.push_front(Ok(Block { first_line: start.1, ..head }));
+        let plan = Arc::new(plan);
+        let text = Self {
+            blocks,
+            early,
+            layout: Arc::new(layout),
+            plan: Arc::clone(&plan),
+            open: None,
+            parsing: VecDeque::new(),
+            holds_unfinished,
+            has_ended: false,
+            bytes_read: start.0 as u64,
+            head_bytes,
+        };
+        Ok((text, plan, report))
+    }
+
+    pub(crate) fn is_double_spaced(&self) -> bool {
+        self.layout.is_double_spaced
+    }
+
+    /// The next block's rows, waiting for them at most `patience`, or for ever if it is `None`.
+    pub(crate) fn next(&mut self, patience: Option<Duration>) -> Poll<Rows> {
+        let threads = rayon::current_num_threads();
+        let most = if threads > 1 { (3 * threads).min(32) } else { 1 };
+        while !self.has_ended && self.parsing.len() < most {
+            let patience = if self.parsing.is_empty() { patience } else { Some(Duration::ZERO) };
+            let early = self.early.pop_front().map(|block| block.map(Poll::Ready));
+            match early.unwrap_or_else(|| self.blocks.next(patience)) {
+                Ok(Poll::Ready(block)) => self.accept(block, threads > 1),
+                Ok(Poll::Idle) => break,
+                Ok(Poll::End) => {
+                    self.has_ended = true;
+                    match self.open.take() {
+                        Some(open) if self.holds_unfinished => self.hold(open),
+                        Some(open) => self.parse(open, false),
+                        None => {}
+                    }
+                }
+                Err(error) => self.finish_with(Rows { error: Some(error), ..Rows::default() }),
+            }
+        }
+        match self.parsing.pop_front() {
+            Some(parsed) => help_until(&parsed).map_or(Poll::End, Poll::Ready),
+            None if self.has_ended => Poll::End,
+            None => Poll::Idle,
+        }
+    }
+
+    /// Parses the records that `block` completes.
+    fn accept(&mut self, mut block: Block, in_parallel: bool) {
+        let delimiter = self.layout.delimiter;
+        let is_held = block.unfinished && self.holds_unfinished;
+        let mut in_quotes = self.open.is_some();
+        if let Some(mut open) = self.open.take() {
+            in_quotes = cells::open_record(&block.text, delimiter, true) == Some(0);
+            open.text.extend(block.text);
+            block = open;
+        }
+        if is_held {
+            return self.hold(block);
+        }
+        let start =
+            if in_quotes { Some(0) } else { cells::open_record(&block.text, delimiter, false) };
+        if let Some(start) = start {
+            let text = if start == 0 {
+                std::mem::take(&mut block.text)
+            } else {
+                block.text.split_off(start)
+            };
+            let first_line = block.first_line + cells::count_lines(&block.text);
+            self.open = Some(Block { text, first_line, unfinished: false });
+        }
+        if !block.text.is_empty() {
+            self.parse(block, in_parallel);
+        }
+        if let Some(open) = self.open.take_if(|open| open.text.len() > MAX_LINE_BYTES) {
+            let error = Some(Problem::OpenQuote.at(open.first_line));
+            self.finish_with(Rows { error, ..Rows::default() });
+        }
+    }
+
+    fn parse(&mut self, block: Block, in_parallel: bool) {
+        self.bytes_read += block.text.len() as u64;
+        let (layout, plan) = (Arc::clone(&self.layout), Arc::clone(&self.plan));
+        let (sender, receiver) = sync_channel(1);
+        let is_large = block.text.len() > 32 << 10;
+        let job = move || drop(sender.send(parser::parse(&block, &layout, &plan)));
+        if in_parallel && is_large {
+            rayon::spawn_fifo(job)
+        } else {
+            job()
+        }
+        self.parsing.push_back(receiver);
+    }
+
+    fn hold(&mut self, block: Block) {
+        let gaps = vec![(0, block.first_line, Gap::Unfinished)];
+        self.finish_with(Rows { gaps, ..Rows::default() });
+    }
+
+    fn finish_with(&mut self, last: Rows) {
+        let (sender, receiver) = sync_channel(1);
+        sender.send(last).ok();
+        self.parsing.push_back(receiver);
+        self.has_ended = true;
+    }
+}
+
+/// Waits for a job's result. A thread of the pool runs jobs meanwhile, since it may be the only one.
+fn help_until<T>(result: &Receiver<T>) -> Option<T> {
+    loop {
+        if let Ok(value) = result.try_recv() {
+            return Some(value);
+        }
+        if rayon::yield_now() != Some(rayon::Yield::Executed) {
+            return result.recv().ok();
+        }
+    }
+}

@@ -1,0 +1,308 @@
+//! Turns a block of lines into rows.
+//!
+//! Most lines are plain, and one pass both splits and reads them. Any line that this pass cannot
+//! finish is read again through the CSV library, which also finds what is wrong with it.
+
+use memchr::memchr;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    blocks::Block,
+    cells::{Splitter, comment_text, count_lines, record_length, trim},
+    layout::Layout,
+    number::{self, Missing},
+    profile::Unreadable,
+};
+use crate::{
+    Delimiter, Problem,
+    error::excerpt,
+    names,
+    plan::{Plan, Use},
+    rows::{Gap, NO_LABEL, Rows, Tally, number_label},
+    time::{DateParser, Readings, time_of_day},
+};
+
+pub(super) fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Rows {
+    let mut parser = Parser::new(layout, plan);
+    let (mut text, mut line) = (&block.text[..], block.first_line);
+    let mut splitter = None;
+    while !text.is_empty() {
+        if let Some(rest) = parser.plain_line(text) {
+            parser.keep_row(line);
+            (text, line) = (rest, line + 1);
+            continue;
+        }
+        let splitter = splitter.get_or_insert_with(|| Splitter::new(layout.delimiter));
+        let record = record_length(text, layout.delimiter, false).map(|length| &text[..length]);
+        let outcome = record.ok_or(Problem::OpenQuote).and_then(|record| {
+            let cells: Vec<_> = splitter.split(record).take(crate::MAX_COLUMNS + 1).collect();
+            Ok((record, parser.any_record(record, &cells)?))
+        });
+        match outcome {
+            Ok((record, gap)) => {
+                match gap {
+                    Some(gap) => parser.rows.gaps.push((parser.rows.len(), line, gap)),
+                    None => parser.keep_row(line),
+                }
+                (text, line) = (&text[record.len()..], line + count_lines(record));
+            }
+            Err(problem) => {
+                parser.rows.error = Some(problem.at(line));
+                break;
+            }
+        }
+    }
+    parser.rows
+}
+
+/// Whether `cell` labels a row of totals.
+pub(super) fn is_total(cell: &[u8]) -> bool {
+    const LABELS: [&str; 8] =
+        ["total", "totals", "grand total", "sum", "summe", "mean", "average", "count"];
+    let cell = cell.strip_suffix(b":").unwrap_or(cell);
+    LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
+}
+
+/// The label of the trial that `cell` names, however its case, accents or digits are written.
+pub(super) fn label(cell: &[u8], missing: &Missing) -> u64 {
+    use unicode_normalization::UnicodeNormalization;
+    // Longer numbers would be rounded, and two trials merged.
+    let number = (cell.len() <= 15).then(|| fast_float2::parse::<f64, _>(cell).ok()).flatten();
+    match number {
+        _ if cell.is_empty() => NO_LABEL,
+        Some(number) if number.fract() == 0.0 || number.is_nan() => {
+            number_label(missing.mask(number))
+        }
+        _ => match str::from_utf8(cell) {
+            Ok(_) => {
+                xxh3_64(names::tidy(cell).nfkc().collect::<String>().to_lowercase().as_bytes())
+            }
+            Err(_) => xxh3_64(cell),
+        },
+    }
+}
+
+/// Why a cell cannot be used. Cheap to make, since the plain pass throws it away.
+#[derive(Clone, Copy)]
+enum Fault {
+    NotANumber,
+    Ambiguous,
+    Infinite,
+    NotATime,
+}
+
+struct Parser<'a> {
+    layout: &'a Layout,
+    plan: &'a Plan,
+    /// For each column, its place in the row if its numbers are plain.
+    plain_places: Vec<Option<usize>>,
+    readings_kept: usize,
+    has_trials: bool,
+    dates: DateParser,
+    rows: Rows,
+    /// The row being read.
+    values: Vec<f64>,
+    time: Readings,
+    /// The last trial cell, and its label.
+    trial: (Vec<u8>, u64),
+}
+
+impl<'a> Parser<'a> {
+    fn new(layout: &'a Layout, plan: &'a Plan) -> Self {
+        let plain_place = |(action, style): (&Use, &super::profile::NumberStyle)| match *action {
+            Use::Value(place) if style.is_plain() => Some(place),
+            _ => None,
+        };
+        let mut rows = Rows::new(plan.width());
+        if plan.uses.contains(&Use::Watch) {
+            rows.tallies = vec![Tally::default(); plan.uses.len()];
+        }
+        Self {
+            layout,
+            plan,
+            plain_places: plan.uses.iter().zip(&layout.styles).map(plain_place).collect(),
+            readings_kept: plan.clock.as_ref().map_or(0, |clock| 1 + usize::from(clock.two_orders)),
+            has_trials: plan.uses.contains(&Use::Trial),
+            dates: DateParser::default(),
+            rows,
+            values: vec![f64::NAN; plan.width()],
+            time: [0.0; 2],
+            trial: (Vec::new(), NO_LABEL),
+        }
+    }
+
+    #[inline]
+    fn keep_row(&mut self, line: u64) {
+        self.rows.values.extend_from_slice(&self.values);
+        self.rows.lines.push(line);
+        for reading in 0..self.readings_kept {
+            self.rows.times[reading].push(self.time[reading]);
+        }
+        if self.has_trials {
+            self.rows.labels.push(self.trial.1);
+        }
+    }
+
+    /// Reads the first line of `text` and returns the rest, if that line is a plain row.
+    #[inline]
+    fn plain_line<'t>(&mut self, mut text: &'t [u8]) -> Option<&'t [u8]> {
+        let delimiter = self.layout.delimiter;
+        let is_aligned = delimiter == Delimiter::SPACES;
+        let ends_cell = |byte: u8| delimiter.matches(byte) || byte == b'\n' || byte == b'\r';
+        let mut has_content = false;
+        self.time = [0.0; 2];
+        for column in 0..self.plain_places.len() {
+            if column > 0 {
+                text = text.split_first().filter(|(first, _)| delimiter.matches(**first))?.1;
+            }
+            let padded = text.len();
+            while let [first @ (b' ' | b'\t'), rest @ ..] = text
+                && (*first == b' ' || is_aligned)
+            {
+                text = rest;
+            }
+            if let Some(place) = self.plain_places[column]
+                && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(text)
+                && ends_cell(*text.get(length)?)
+                && !value.is_infinite()
+            {
+                self.values[place] = self.layout.missing.mask(value);
+                (text, has_content) = (&text[length..], true);
+                continue;
+            }
+            let cell;
+            (cell, text) = match text {
+                [b'"', ..] if text.len() < padded && !is_aligned => return None,
+                [b'"', rest @ ..] => {
+                    let (cell, rest) = rest.split_at(memchr(b'"', rest)?);
+                    (memchr(b'\n', cell).is_none().then_some(cell)?, &rest[1..])
+                }
+                _ => text.split_at(text.iter().position(|&byte| ends_cell(byte))?),
+            };
+            let cell = trim(cell);
+            let is_odd = !has_content && (comment_text(cell).is_some() || is_total(cell));
+            if is_odd || (is_aligned && cell.is_empty()) || !ends_cell(*text.first()?) {
+                return None;
+            }
+            has_content |= !cell.is_empty();
+            self.take(column, cell).ok()?;
+        }
+        while let [first, rest @ ..] = text {
+            match first {
+                b'\n' => return has_content.then_some(rest),
+                &first if ends_cell(first) || first == b' ' => text = rest,
+                _ => break,
+            }
+        }
+        None
+    }
+
+    /// Reads any record as the current row, or says why it is not one.
+    fn any_record(&mut self, record: &[u8], cells: &[&[u8]]) -> Result<Option<Gap>, Problem> {
+        let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+        if filled == 0 {
+            return Ok(Some(if trim(record).is_empty() { Gap::Blank } else { Gap::EmptyCells }));
+        }
+        let read = self.take_all(cells, filled);
+        // A label such as `#12` starts a row, but `# 12` starts a comment.
+        if comment_text(record).is_some_and(|text| read.is_err() || text.starts_with(b" ")) {
+            return Ok(Some(Gap::Comment));
+        }
+        if read.is_err() && self.layout.header.as_ref().is_some_and(|header| header == cells) {
+            return Ok(Some(Gap::RepeatedHeader));
+        }
+        let mut words = cells.iter().filter(|cell| !cell.is_empty());
+        let is_timed = read.is_ok() && self.readings_kept > 0 && !self.time[0].is_nan();
+        let is_totals =
+            !self.layout.totals_are_data && !is_timed && words.clone().take(1).all(|c| is_total(c));
+        let is_note = read.is_err()
+            && self.layout.least_width > 1
+            && !cells[0]
+                .first()
+                .is_none_or(|first| first.is_ascii_digit() || b"+-.".contains(first))
+            && (self.layout.delimiter == Delimiter::SPACES
+                || filled == 1
+                || cells.len() < self.layout.least_width)
+            && words.all(|cell| number::read(cell).is_none());
+        if is_totals || is_note {
+            Ok(Some(Gap::Footer(excerpt(record))))
+        } else {
+            read.map(|()| None)
+        }
+    }
+
+    fn take_all(&mut self, cells: &[&[u8]], filled: usize) -> Result<(), Problem> {
+        let width = self.plan.uses.len();
+        if cells.len() < self.layout.least_width || filled > width {
+            let found = if filled > width { filled } else { cells.len() };
+            let expected = if filled > width { width } else { self.layout.least_width };
+            return Err(Problem::RowWidth { found, expected });
+        }
+        self.time = [0.0; 2];
+        for index in 0..width {
+            let cell = cells.get(index).copied().unwrap_or_default();
+            self.take(index, cell).map_err(|fault| {
+                let (column, value) = (self.plan.name(index), excerpt(cell));
+                match fault {
+                    Fault::NotANumber => Problem::NotANumber { column, value },
+                    Fault::Ambiguous => Problem::AmbiguousNumber { column, value },
+                    Fault::Infinite => Problem::Infinite { column, value },
+                    Fault::NotATime => Problem::NotATime { column, value },
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, column: usize, cell: &[u8]) -> Result<(), Fault> {
+        let missing = &self.layout.missing;
+        let time = match self.plan.uses[column] {
+            Use::Skip => return Ok(()),
+            Use::Value(place) => return self.number(column, cell).map(|v| self.values[place] = v),
+            Use::Trial => {
+                if self.trial.0 != cell {
+                    self.trial = (cell.to_vec(), label(cell, missing));
+                }
+                return Ok(());
+            }
+            Use::Watch => {
+                if !missing.has_word(cell) {
+                    let tally = &mut self.rows.tallies[column];
+                    *if number::read(cell).is_some() {
+                        &mut tally.numbers
+                    } else {
+                        &mut tally.words
+                    } += 1;
+                }
+                return Ok(());
+            }
+            Use::NumericTime(form) => match (self.number(column, cell), form) {
+                (Err(Fault::Ambiguous), _) => return Err(Fault::Ambiguous),
+                (Ok(number), Some(form)) if !number.is_nan() => {
+                    form.seconds(number).map(|t| [t; 2])
+                }
+                (number, _) => number.ok().map(|number| [number; 2]),
+            },
+            Use::Date => self.dates.parse(cell).map(|stamp| stamp.readings),
+            Use::TimeOfDay => time_of_day(cell).map(|seconds| [seconds; 2]),
+        };
+        let time = time.or_else(|| missing.has_word(cell).then_some([f64::NAN; 2]));
+        let [day_first, month_first] = time.ok_or(Fault::NotATime)?;
+        self.time = [self.time[0] + day_first, self.time[1] + month_first];
+        Ok(())
+    }
+
+    fn number(&self, column: usize, cell: &[u8]) -> Result<f64, Fault> {
+        let missing = &self.layout.missing;
+        if cell.is_empty() {
+            return Ok(f64::NAN);
+        }
+        match self.layout.styles[column].read(cell).map(|number| missing.mask(number)) {
+            Ok(number) if number.is_infinite() => Err(Fault::Infinite),
+            Ok(number) => Ok(number),
+            Err(_) if missing.has_word(cell) => Ok(f64::NAN),
+            Err(Unreadable::Word) => Err(Fault::NotANumber),
+            Err(Unreadable::Ambiguous) => Err(Fault::Ambiguous),
+        }
+    }
+}

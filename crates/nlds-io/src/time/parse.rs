@@ -1,0 +1,182 @@
+//! Dates and times of day in their usual spellings.
+
+use jiff::{
+    ToSpan,
+    civil::{Date, Time, Weekday, date},
+    fmt::{strtime::BrokenDownTime, temporal::Pieces},
+};
+
+use super::{DAY, EPOCH};
+
+/// A time read day first and read month first, in seconds since 1970.
+pub(crate) type Readings = [f64; 2];
+
+/// The reading of a date that does not exist in that order.
+pub(crate) const IMPOSSIBLE: f64 = f64::INFINITY;
+
+/// No text fits two of these, so the order in which they are tried does not matter.
+#[rustfmt::skip]
+const DATES: [&[&str]; 26] = [
+    &["%d/%m/%Y", "%m/%d/%Y"], &["%d/%m/%y", "%m/%d/%y"],
+    &["%d-%m-%Y", "%m-%d-%Y"], &["%d-%m-%y", "%m-%d-%y"],
+    &["%d.%m.%Y", "%m.%d.%Y"], &["%d.%m.%y", "%m.%d.%y"],
+    &["%Y-%m-%d"], &["%Y/%m/%d"], &["%Y.%m.%d"], &["%Y年%m月%d日"],
+    &["%d %b %Y"], &["%d %B %Y"], &["%d-%b-%Y"], &["%d-%b-%y"], &["%d/%b/%Y"],
+    &["%b %d, %Y"], &["%B %d, %Y"], &["%a, %d %b %Y"], &["%A, %B %d, %Y"],
+    &["%Y-%m"], &["%Y/%m"], &["%YM%m"], &["%m/%Y"], &["%b %Y"], &["%B %Y"], &["%b-%y"],
+];
+
+const TIMES: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H.%M.%S"];
+
+/// A date, with its time of day if it has one.
+#[derive(Clone, Copy)]
+pub(crate) struct Stamp {
+    pub readings: Readings,
+    /// Whether the spelling leaves the order of day and month open.
+    pub two_orders: bool,
+    /// Seconds east of UTC.
+    pub offset: Option<i32>,
+}
+
+impl Stamp {
+    /// A reading that exists.
+    pub(crate) fn earliest(self) -> f64 {
+        self.readings[0].min(self.readings[1])
+    }
+}
+
+/// Parses the dates of one column, trying first the spelling that last worked.
+#[derive(Default)]
+pub(crate) struct DateParser {
+    last_used: Option<usize>,
+}
+
+impl DateParser {
+    pub(crate) fn parse(&mut self, cell: &[u8]) -> Option<Stamp> {
+        if !(6..=64).contains(&cell.len()) || !cell.iter().any(u8::is_ascii_digit) {
+            return None;
+        }
+        if let Some(stamp) = self.last_used.and_then(|index| spelled(DATES[index], cell)) {
+            return Some(stamp);
+        }
+        iso(cell).or_else(|| period(cell)).or_else(|| {
+            let mut fitting = DATES.iter().enumerate();
+            let (index, stamp) = fitting.find_map(|(i, forms)| Some((i, spelled(forms, cell)?)))?;
+            self.last_used = Some(index);
+            Some(stamp)
+        })
+    }
+}
+
+fn stamp(day: Date, seconds: f64, offset: Option<i32>) -> Stamp {
+    let time = midnight(day) + seconds - f64::from(offset.unwrap_or(0));
+    Stamp { readings: [time; 2], two_orders: false, offset }
+}
+
+fn midnight(day: Date) -> f64 {
+    day.duration_since(EPOCH).as_secs() as f64
+}
+
+fn seconds(time: Time) -> f64 {
+    time.duration_since(Time::midnight()).as_secs_f64()
+}
+
+fn iso(cell: &[u8]) -> Option<Stamp> {
+    let pieces = Pieces::parse(cell).ok()?;
+    let offset = pieces.to_numeric_offset().map(|offset| offset.seconds());
+    Some(stamp(pieces.date(), pieces.time().map_or(0.0, seconds), offset))
+}
+
+/// The first day of a quarter (`1959Q1`, `Q1 1959`) or of an ISO week (`2024-W05`).
+fn period(cell: &[u8]) -> Option<Stamp> {
+    let text = str::from_utf8(cell).ok()?;
+    let (year, part) = match text.split_once([' ', '-']) {
+        Some((part, year)) if part.starts_with('Q') => (year, part),
+        Some(both) => both,
+        None => text.split_at_checked(4)?,
+    };
+    let year = year.parse().ok().filter(|year| (1000..=9998).contains(year))?;
+    let first_day = match (part.get(..1)?, part.get(1..)?.parse().ok()?) {
+        ("Q" | "q", quarter @ 1..=4) => date(year, 3 * quarter - 2, 1),
+        ("W", week) => jiff::civil::ISOWeekDate::new(year, week, Weekday::Monday).ok()?.date(),
+        _ => return None,
+    };
+    Some(stamp(first_day, 0.0, None))
+}
+
+/// Reads `cell` in one form, or in a day-first and a month-first form.
+fn spelled(forms: &[&str], cell: &[u8]) -> Option<Stamp> {
+    let read = |form: &str| {
+        let (parts, length) = BrokenDownTime::parse_prefix(form, cell).ok()?;
+        let year = parts.year().filter(|&year| year >= 1000)?;
+        let day = Date::new(year, parts.month()?, parts.day().unwrap_or(1)).ok()?;
+        let (seconds, offset) = match &cell[length..] {
+            [] => (0.0, None),
+            [b' ' | b'T' | b',' | b'_', rest @ ..] => zoned_time(rest.trim_ascii())?,
+            _ => return None,
+        };
+        Some(stamp(day, seconds, offset))
+    };
+    let [day_first, month_first] = *forms else { return read(forms[0]) };
+    let both = [read(day_first), read(month_first)];
+    let readings = both.map(|stamp| stamp.map_or(IMPOSSIBLE, |stamp| stamp.readings[0]));
+    Some(Stamp { readings, two_orders: true, ..both[0].or(both[1])? })
+}
+
+fn zoned_time(text: &[u8]) -> Option<(f64, Option<i32>)> {
+    if matches!(text, b"24:00" | b"24:00:00") {
+        return Some((DAY, None));
+    }
+    let has_meridiem = text.last().is_some_and(|last| last.eq_ignore_ascii_case(&b'm'));
+    TIMES[if has_meridiem { 0 } else { 2 }..].iter().find_map(|form| {
+        let (parts, length) = BrokenDownTime::parse_prefix(form, text).ok()?;
+        let offset = match text[length..].trim_ascii() {
+            b"" => None,
+            b"Z" | b"UTC" | b"GMT" => Some(0),
+            zone => {
+                let parse = |form| BrokenDownTime::parse(form, zone).ok()?.offset();
+                Some(["%:z", "%z"].into_iter().find_map(parse)?.seconds())
+            }
+        };
+        Some((seconds(parts.to_time().ok()?), offset))
+    })
+}
+
+/// Seconds since midnight.
+pub(crate) fn time_of_day(cell: &[u8]) -> Option<f64> {
+    let (seconds, offset) =
+        cell.first().filter(|b| b.is_ascii_digit()).and_then(|_| zoned_time(cell))?;
+    Some(seconds - f64::from(offset.unwrap_or(0)))
+}
+
+/// A date that is written as a number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NumericDate {
+    /// `20240131`
+    YearMonthDay,
+    /// `202401`
+    YearMonth,
+    /// `45322`, a spreadsheet's count of days.
+    Serial,
+}
+
+impl NumericDate {
+    pub(crate) const ALL: [Self; 3] = [Self::YearMonthDay, Self::YearMonth, Self::Serial];
+
+    pub(crate) fn seconds(self, number: f64) -> Option<f64> {
+        let packed = |digits: f64| {
+            let plausible = (1500e4..2500e4).contains(&digits) && number.fract() == 0.0;
+            let digits = plausible.then_some(digits as i32)?;
+            let (year, month, day) = (digits / 10_000, digits / 100 % 100, digits % 100);
+            Date::new(year as i16, month as i8, day as i8).ok().map(midnight)
+        };
+        match self {
+            Self::YearMonthDay => packed(number),
+            Self::YearMonth => packed(number * 100.0 + 1.0),
+            // Spreadsheets count from 1899-12-30, and keep times to the millisecond.
+            Self::Serial => (10e3..80e3)
+                .contains(&number)
+                .then(|| midnight(EPOCH - 25_569.days()) + (number * DAY * 1e3).round() / 1e3),
+        }
+    }
+}

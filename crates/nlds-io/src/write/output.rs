@@ -1,0 +1,181 @@
+//! An output file that appears whole or not at all.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use atomic_write_file::AtomicWriteFile;
+use flate2::{Compression, write::GzEncoder};
+
+use crate::{Error, Problem, Result, source::is_stdio};
+
+enum Target {
+    Replacing(AtomicWriteFile),
+    /// A device or pipe, which cannot be replaced.
+    Direct(Box<dyn Write + Send>),
+}
+
+enum Sink {
+    Plain(BufWriter<Target>),
+    Gzip(Box<GzEncoder<BufWriter<Target>>>),
+}
+
+/// Bytes on their way to a path, which they replace only on [`Self::commit`].
+///
+/// The path `-` is standard output, and one that ends in `.gz` is compressed.
+pub struct Output {
+    path: PathBuf,
+    sink: Sink,
+}
+
+impl Output {
+    /// Starts the file. Any earlier one stays as it is for now.
+    ///
+    /// # Errors
+    /// If the path cannot be written.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let target = Target::open(path).map_err(|cause| Problem::Write(cause).of(path))?;
+        let target = BufWriter::with_capacity(64 << 10, target);
+        let sink = if has_extension(path, "gz") {
+            Sink::Gzip(Box::new(GzEncoder::new(target, Compression::fast())))
+        } else {
+            Sink::Plain(target)
+        };
+        Ok(Self { path: path.to_owned(), sink })
+    }
+
+    /// Writes `bytes` to `path` in one step.
+    ///
+    /// # Errors
+    /// If the path cannot be written, or the disk is full.
+    pub fn save(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        let mut output = Self::create(path)?;
+        output.put(bytes)?;
+        output.commit()
+    }
+
+    /// Puts the file in place, once all of it is on the disk.
+    ///
+    /// # Errors
+    /// If the disk is full.
+    pub fn commit(self) -> Result<()> {
+        let finish = || {
+            let buffered = match self.sink {
+                Sink::Plain(buffered) => buffered,
+                Sink::Gzip(encoder) => encoder.finish()?,
+            };
+            match buffered.into_inner().map_err(io::IntoInnerError::into_error)? {
+                Target::Replacing(file) => file.commit(),
+                Target::Direct(mut device) => device.flush(),
+            }
+        };
+        finish().map_err(|cause| Problem::Write(cause).of(&self.path))
+    }
+
+    pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|cause| self.error(Problem::Write(cause)))
+    }
+
+    pub(crate) fn error(&self, problem: Problem) -> Error {
+        problem.of(&self.path)
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match &mut self.sink {
+            Sink::Plain(buffered) => buffered,
+            Sink::Gzip(encoder) => encoder,
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}
+
+impl Target {
+    fn open(path: &Path) -> io::Result<Self> {
+        if is_stdio(path) || path == Path::new("/dev/stdout") {
+            return Ok(Self::Direct(Box::new(io::stdout())));
+        }
+        if !path.exists() {
+            return AtomicWriteFile::open(path).map(Self::Replacing);
+        }
+        // Opening it also refuses a read-only file, which a rename would replace.
+        let file = File::options().append(true).open(path)?;
+        if file.metadata()?.is_file() && !path.starts_with("/dev/fd") {
+            // A symbolic link stays one, and its target gets the new content.
+            AtomicWriteFile::open(fs::canonicalize(path)?).map(Self::Replacing)
+        } else {
+            Ok(Self::Direct(Box::new(file)))
+        }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Replacing(file) => file,
+            Self::Direct(device) => device,
+        }
+    }
+}
+
+impl Write for Target {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}
+
+pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Checks, before any work is done, that each output can be made and is no other path of the run,
+/// under any spelling or link. An input of `-` is the file, if any, behind standard input.
+///
+/// # Errors
+/// Naming the first output that fails.
+pub fn check_outputs(inputs: &[impl AsRef<Path>], outputs: &[impl AsRef<Path>]) -> Result<()> {
+    let mut places = Vec::new();
+    for output in outputs.iter().map(AsRef::as_ref) {
+        let is_device = fs::metadata(output).is_ok_and(|meta| !meta.is_file() && !meta.is_dir());
+        if is_stdio(output) || is_device {
+            continue;
+        }
+        let is_same = |input: &Path| {
+            let open = || match input {
+                _ if is_stdio(input) => same_file::Handle::stdin().ok(),
+                // Opening a named pipe would wait for its writer.
+                _ => input.is_file().then(|| same_file::Handle::from_path(input).ok())?,
+            };
+            same_file::Handle::from_path(output).is_ok_and(|output| open() == Some(output))
+        };
+        let place = place_of(output).map_err(|cause| Problem::Write(cause).of(output))?;
+        if inputs.iter().any(|input| is_same(input.as_ref())) || places.contains(&place) {
+            return Err(Problem::Overwrite.of(output));
+        }
+        places.push(place);
+        Output::create(output)?;
+    }
+    Ok(())
+}
+
+/// The one spelling of a path that need not exist yet.
+fn place_of(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|cause| {
+        let path = std::path::absolute(path)?;
+        let (folder, name) = path.parent().zip(path.file_name()).ok_or(cause)?;
+        Ok(fs::canonicalize(folder)?.join(name))
+    })
+}

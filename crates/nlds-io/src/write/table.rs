@@ -1,0 +1,196 @@
+//! Tables as CSV or as NumPy arrays, a batch of rows at a time.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::output::{Output, has_extension};
+use crate::{Problem, Result, Time};
+
+/// Values that one thread turns into text at a time.
+const PART: usize = 1 << 13;
+
+/// Writes a table in the format that its path's extension names: `.npy`, `.tsv`, or else CSV,
+/// compressed if `.gz` follows. Nothing replaces an earlier file until [`Self::finish`].
+///
+/// Text has the shortest digits that read back to the same bits.
+pub struct TableWriter {
+    output: Output,
+    /// `None` for an array.
+    delimiter: Option<u8>,
+    width: usize,
+    is_timed: bool,
+    expected: u64,
+    written: u64,
+}
+
+impl TableWriter {
+    /// Starts a table of `rows` rows, whose columns have these names.
+    ///
+    /// # Errors
+    /// If the path cannot be written.
+    pub fn create(path: impl AsRef<Path>, names: &[impl AsRef<str>], rows: u64) -> Result<Self> {
+        Self::start(path.as_ref(), None, names, rows)
+    }
+
+    /// Like [`Self::create`], with a first column called `time` for [`Self::write_timed`]. An
+    /// array holds only numbers, and leaves that column out.
+    ///
+    /// # Errors
+    /// If the path cannot be written.
+    pub fn create_timed(
+        path: impl AsRef<Path>,
+        time: &str,
+        names: &[impl AsRef<str>],
+        rows: u64,
+    ) -> Result<Self> {
+        Self::start(path.as_ref(), Some(time), names, rows)
+    }
+
+    fn start(
+        path: &Path,
+        time: Option<&str>,
+        names: &[impl AsRef<str>],
+        rows: u64,
+    ) -> Result<Self> {
+        let inner =
+            if has_extension(path, "gz") { path.with_extension("") } else { path.to_owned() };
+        let delimiter = if has_extension(&inner, "tsv") { b'\t' } else { b',' };
+        let delimiter = (!has_extension(&inner, "npy")).then_some(delimiter);
+        let mut output = Output::create(path)?;
+        if names.is_empty() {
+            return Err(
+                output.error(Problem::Invalid("a table needs at least one column".to_owned()))
+            );
+        }
+        let header = match delimiter {
+            Some(delimiter) => {
+                text_header(time.into_iter().chain(names.iter().map(AsRef::as_ref)), delimiter)
+            }
+            None => Ok(array_header(rows, names.len())),
+        };
+        let header = header.map_err(|cause| output.error(Problem::Write(cause)))?;
+        output.put(&header)?;
+        let (width, is_timed) = (names.len(), time.is_some());
+        Ok(Self {
+            output,
+            delimiter,
+            width,
+            is_timed,
+            expected: rows.saturating_mul(width as u64),
+            written: 0,
+        })
+    }
+
+    /// Appends whole rows, laid end to end.
+    ///
+    /// # Errors
+    /// If the disk is full or the pipe closed, or `values` ends inside a row.
+    pub fn write(&mut self, values: &[f64]) -> Result<()> {
+        self.write_timed(&[], values)
+    }
+
+    /// Appends whole rows, each after its time.
+    ///
+    /// # Errors
+    /// As [`Self::write`].
+    pub fn write_timed(&mut self, times: &[Time], values: &[f64]) -> Result<()> {
+        if !values.len().is_multiple_of(self.width) {
+            let (found, expected) =
+                (values.len() as u64, values.len().next_multiple_of(self.width) as u64);
+            return Err(self.output.error(Problem::WrongLength { found, expected }));
+        }
+        self.written += values.len() as u64;
+        let Some(delimiter) = self.delimiter else {
+            return self.output.put(bytemuck::cast_slice(values));
+        };
+        let (width, is_timed) = (self.width, self.is_timed);
+        let part_rows = PART.div_ceil(width);
+        let parts: Vec<_> =
+            values.chunks(part_rows * width).zip((0..).step_by(part_rows)).collect();
+        for parts in parts.chunks(32) {
+            let text = |&(values, first): &(&[f64], usize)| {
+                let times = is_timed.then(|| times.get(first..).unwrap_or_default());
+                text_rows(values, width, times, delimiter)
+            };
+            let texts: Vec<_> = parts.par_iter().map(text).collect();
+            texts.iter().try_for_each(|text| self.output.put(text))?;
+        }
+        Ok(())
+    }
+
+    /// Puts the file in place.
+    ///
+    /// # Errors
+    /// If the disk is full, or the rows were not as many as declared.
+    pub fn finish(self) -> Result<()> {
+        if self.written != self.expected {
+            let problem = Problem::WrongLength { found: self.written, expected: self.expected };
+            return Err(self.output.error(problem));
+        }
+        self.output.commit()
+    }
+}
+
+/// Writes a whole table with a [`TableWriter`].
+///
+/// # Errors
+/// If the path cannot be written, or `values` ends inside a row.
+pub fn write_table(
+    path: impl AsRef<Path>,
+    names: &[impl AsRef<str>],
+    values: &[f64],
+) -> Result<()> {
+    let mut table = TableWriter::create(path, names, (values.len() / names.len().max(1)) as u64)?;
+    table.write(values)?;
+    table.finish()
+}
+
+fn text_header<'a>(
+    names: impl Iterator<Item = &'a str>,
+    delimiter: u8,
+) -> std::io::Result<Vec<u8>> {
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
+    writer.write_record(names.map(as_text))?;
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
+}
+
+/// `name` behind an apostrophe, if a spreadsheet or a reader might take it for a formula, a number
+/// or a comment.
+fn as_text(name: &str) -> String {
+    let is_value =
+        ["true", "false", "inf", "infinity"].iter().any(|word| name.eq_ignore_ascii_case(word))
+            || crate::text::Missing::default().has_word(name.as_bytes());
+    match name.chars().next() {
+        Some(first) if first.is_alphabetic() && !is_value => name.to_owned(),
+        // A second apostrophe at the end would be read as a closing quote.
+        _ if name.ends_with('\'') => format!("'{name}'"),
+        _ => format!("'{name}"),
+    }
+}
+
+fn text_rows(values: &[f64], width: usize, times: Option<&[Time]>, delimiter: u8) -> Vec<u8> {
+    let mut text = Vec::with_capacity(values.len() * 21);
+    let mut digits = zmij::Buffer::new();
+    for (index, row) in values.chunks_exact(width).enumerate() {
+        if let Some(times) = times {
+            text.extend(times.get(index).map(Time::to_string).unwrap_or_default().as_bytes());
+            text.push(delimiter);
+        }
+        for &value in row {
+            text.extend_from_slice(digits.format(value).as_bytes());
+            text.push(delimiter);
+        }
+        text.pop();
+        text.push(b'\n');
+    }
+    text
+}
+
+/// A version 1.0 header, padded so that the data starts at byte 128.
+fn array_header(rows: u64, columns: usize) -> Vec<u8> {
+    let order = if cfg!(target_endian = "little") { '<' } else { '>' };
+    let fields =
+        format!("{{'descr': '{order}f8', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{fields:<117}\n").as_bytes()].concat()
+}
