@@ -82,6 +82,11 @@ pub fn diagnose(model: &Model, data: &Trajectory<'_>) -> Result<Diagnostics, Eva
 }
 
 impl Diagnostics {
+    /// The size that 95% of the autocorrelations stay under if the residuals are white.
+    pub fn chance_correlation(&self) -> f64 {
+        1.96 / (self.samples as f64).sqrt()
+    }
+
     fn judge(&self, model: &Model, all_samples: usize) -> Vec<Warning> {
         let states_where = |values: &[f64], fails: &dyn Fn(f64) -> bool| {
             let failing = (0..values.len()).filter(|&state| fails(values[state]));

@@ -1,0 +1,93 @@
+//! One self-contained HTML page about a fit. maud escapes every piece of text.
+
+mod charts;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use nlds_eval::Diagnostics;
+use nlds_io::Data;
+use nlds_model::Model;
+use nlds_offline::Stage;
+
+use crate::summary::{self, Part, Section, Table};
+
+/// What the charts are drawn from.
+pub struct Subject<'a> {
+    pub data: &'a Data,
+    pub model: &'a Model,
+    pub trace: &'a [(Stage, f64)],
+    pub diagnostics: Option<&'a Diagnostics>,
+}
+
+/// A titled group of pictures.
+struct Figure {
+    title: &'static str,
+    caption: String,
+    svgs: Vec<String>,
+}
+
+/// The charts, between the sections that say what was fitted and those that give the numbers.
+pub fn page(subject: &Subject<'_>, sections: Vec<Section>) -> anyhow::Result<String> {
+    let (opening, mut numbers): (Vec<_>, Vec<_>) = sections
+        .into_iter()
+        .partition(|section| section.parts.iter().all(|part| matches!(part, Part::Line(_))));
+    let score = nlds_eval::score(subject.model, &subject.data.trajectory, 0)?;
+    let diverged = score.diverged_at.map(|row| format!("row {row} of those read"));
+    let mut scores = summary::score::sections(subject.model.columns().states(), &score, diverged);
+    scores.iter_mut().for_each(|section| section.title += " on the fitted rows");
+    numbers.append(&mut scores);
+
+    let files: Vec<&str> = subject.data.files.iter().map(|file| file.file.as_str()).collect();
+    let title = format!("A model of {}", summary::list(&files));
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                h1 { (title) }
+                @for part in &opening { (section(part)) }
+                @for figure in charts::all(subject)? {
+                    section {
+                        h2 { (figure.title) }
+                        p { (figure.caption) }
+                        @for svg in figure.svgs { figure { (PreEscaped(svg)) } }
+                    }
+                }
+                @for part in &numbers { (section(part)) }
+                footer { "nlds " (env!("CARGO_PKG_VERSION")) }
+            }
+        }
+    };
+    Ok(page.into_string())
+}
+
+fn section(section: &Section) -> Markup {
+    html! {
+        section {
+            h2 { (section.title) }
+            @for part in &section.parts {
+                @match part {
+                    Part::Line(text) => p { (text) },
+                    Part::Table(content) => (table(content)),
+                }
+            }
+        }
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    html! {
+        div.scroll { table {
+            thead { tr { @for (column, cell) in table.header.iter().enumerate() { th.label[column < table.labels] { (cell) } } } }
+            tbody { @for row in &table.rows {
+                tr { @for (column, cell) in row.iter().enumerate() { td.label[column < table.labels] { (cell) } } }
+            } }
+        } }
+        @if let Some(footnote) = &table.footnote { p.aside { (footnote) } }
+    }
+}
