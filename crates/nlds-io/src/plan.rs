@@ -211,9 +211,11 @@ impl Claims<'_> {
             let by_place =
                 (index == 0).then_some(if column.is_index { Hint::Index } else { Hint::First });
             let hint = Hint::of_name(&column.name, index == 0).or(by_place)?;
-            trend(column).is_clock(hint).then_some((index, hint))
+            let trend = trend(column);
+            // A name beats a place, and a clock that moves on every row beats a year.
+            trend.is_clock(hint).then_some((hint >= Hint::Index, trend.has_repeats(), hint, index))
         });
-        hinted.min_by_key(|&(_, hint)| hint).map(|(column, hint)| (column, Some(hint)))
+        hinted.min().map(|(_, _, hint, column)| (column, Some(hint)))
     }
 
     /// Makes `column` the clock, joined with its date or time of day if the table has one.

@@ -123,7 +123,9 @@ impl Table {
             part.rows += rows.len() - from;
 
             if let Some(end) = range.end {
-                trend.extend(&rows.times[0], &starts);
+                if reader.keeper.is_some() {
+                    trend.extend(&rows.times[0], &starts);
+                }
                 let is_settled = !reader.keeper.as_ref().is_some_and(|keeper| keeper.is_open());
                 if part.skipped + part.rows as u64 >= end && is_settled && trend.never_falls() {
                     break;

@@ -105,6 +105,10 @@ impl Trend {
         self.falls > self.rises
     }
 
+    pub(crate) fn has_repeats(&self) -> bool {
+        self.repeats > 0
+    }
+
     pub(crate) fn never_falls(&self) -> bool {
         self.falls == 0
     }
@@ -133,8 +137,11 @@ impl Trend {
         let restarts = self.rises > self.falls && self.falls_in_a_row == 0;
         let runs_back = self.is_newest_first() && self.rises_in_a_row == 0;
         let is_sawtooth = self.rises.min(self.falls) * 4 <= self.moves();
+        let is_mostly_one_way = self.rises.min(self.falls) * 50 <= self.moves();
         match hint {
-            Hint::Name => never_falls || ((restarts || runs_back) && (is_sawtooth || is_even)),
+            Hint::Name => {
+                is_mostly_one_way || ((restarts || runs_back) && (is_sawtooth || is_even))
+            }
             Hint::Letter => (never_falls && self.rises > 0) || (is_even && (restarts || runs_back)),
             Hint::Capital => is_even && (restarts || runs_back),
             // An index that counts down belongs to rows that someone has put in order.

@@ -1,0 +1,12 @@
+//! Files in, files out, through the public interface.
+
+mod arrays;
+mod clocks;
+mod layouts;
+mod mutations;
+mod outputs;
+mod refusals;
+mod round_trip;
+mod saved;
+mod streams;
+mod support;
