@@ -20,6 +20,7 @@
 //! # Ok::<(), nlds_model::ModelError>(())
 //! ```
 
+mod assumptions;
 mod block;
 mod columns;
 mod design;
@@ -35,6 +36,7 @@ mod scaling;
 mod statistics;
 mod trajectory;
 
+pub use assumptions::{Assumption, Constants, TheoremError};
 pub use block::Block;
 pub use columns::Columns;
 pub use design::{Design, LagTransform};

@@ -19,6 +19,7 @@ mod coupling;
 mod ensemble;
 mod error;
 mod law;
+mod moments;
 mod simulator;
 mod stream;
 mod system;
@@ -27,6 +28,8 @@ pub use coupling::Coupled;
 pub use ensemble::rand_bimod;
 pub use error::SimError;
 pub use law::NoiseLaw;
+pub use moments::{MomentBounds, TailBound};
+pub use nlds_model::{Assumption, Constants, TheoremError};
 pub use nlds_model::{
     Columns, Design, Family, Link, Mat, Model, ModelError, Noise, Regressors, Trajectory, mat,
 };

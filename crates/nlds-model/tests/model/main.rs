@@ -1,5 +1,6 @@
 //! Links, designs and the loss against their definitions.
 
+mod assumptions;
 mod data;
 mod links;
 mod loss;

@@ -1,5 +1,6 @@
 //! The offline estimators against independent tools, the paper's figures and their own invariants.
 
+mod bounds;
 mod failures;
 mod invariants;
 mod oracles;

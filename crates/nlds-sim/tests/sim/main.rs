@@ -1,5 +1,7 @@
 //! Simulations against the recursion itself and against moments known in closed form.
 
+mod moments;
+
 use nlds_linalg::{operator_norm, symmetric_eigenvalues};
 use nlds_sim::*;
 use proptest::prelude::*;
