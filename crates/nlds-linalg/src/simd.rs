@@ -49,8 +49,9 @@ impl InstructionSet {
         self.arch.dispatch(work)
     }
 
+    /// Runs a kernel that is written with [pulp]'s vectors.
     #[inline(always)]
-    pub(crate) fn dispatch<K: WithSimd>(self, kernel: K) -> K::Output {
+    pub fn dispatch<K: WithSimd>(self, kernel: K) -> K::Output {
         self.arch.dispatch(kernel)
     }
 }

@@ -1,6 +1,6 @@
 //! The QR factorisation of a tall matrix, taken a few rows at a time.
 
-use faer::{Mat, MatRef};
+use faer::{Mat, MatRef, Side};
 
 /// The upper triangular `R` with `RᵀR = XᵀX`, for all the rows of `X` absorbed so far.
 ///
@@ -15,6 +15,21 @@ impl Triangle {
     /// The factor of no rows.
     pub fn new(columns: usize) -> Self {
         Self { factor: Mat::zeros(columns, columns), rows: 0 }
+    }
+
+    /// A square upper triangular `factor`, counted as one row so that its mean is its sum.
+    pub fn from_factor(factor: Mat<f64>) -> Self {
+        Self { factor, rows: 1 }
+    }
+
+    /// The same from the lower triangle of `gram`, by Cholesky. `None` unless it is positive definite.
+    pub fn from_gram(gram: MatRef<'_, f64>) -> Option<Self> {
+        Some(Self::from_factor(gram.llt(Side::Lower).ok()?.L().transpose().to_owned()))
+    }
+
+    /// `R`.
+    pub fn into_factor(self) -> Mat<f64> {
+        self.factor
     }
 
     /// Takes in more rows.

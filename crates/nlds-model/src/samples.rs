@@ -53,7 +53,10 @@ impl<'a> Samples<'a> {
         Ok(Self::of_segments(data.values(), regressors, segments.collect()))
     }
 
-    fn of_segments(values: &'a [f64], regressors: Regressors, segments: Vec<Segment>) -> Self {
+    /// The samples whose targets are the rows of `segments`, from `values` that need no checking.
+    ///
+    /// Each segment must hold a row, and it and the rows that its lags reach must be complete.
+    pub fn of_segments(values: &'a [f64], regressors: Regressors, segments: Vec<Segment>) -> Self {
         let mut starts = vec![0];
         for segment in &segments {
             starts.push(starts[starts.len() - 1] + segment.rows.len());

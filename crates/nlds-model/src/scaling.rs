@@ -1,6 +1,7 @@
 //! Centring and scaling of regressors. Targets keep their units, which the link fixes.
 
 use nlds_linalg::{Mat, MatRef};
+use serde::{Deserialize, Serialize};
 
 use crate::statistics::{extremes, moments, pool_moments};
 use crate::{Block, Regressors, Samples};
@@ -8,7 +9,7 @@ use crate::{Block, Regressors, Samples};
 /// The change of coordinates `(z − centre) · gain`, for each regressor.
 ///
 /// Regressors are centred only if there is an intercept to make up for it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scaling {
     centres: Vec<f64>,
     gains: Vec<f64>,
@@ -51,6 +52,12 @@ impl Scaling {
             }
         }
         scaling
+    }
+
+    /// Whether this is a scaling of `regressors`, which one read from a file may not be.
+    pub fn fits(&self, regressors: &Regressors) -> bool {
+        [self.centres.len(), self.gains.len()] == [regressors.count(); 2]
+            && self.intercept == regressors.intercept()
     }
 
     /// What is subtracted from each regressor.

@@ -41,6 +41,11 @@ impl Link {
 }
 
 impl Piecewise {
+    /// Where the slope of 1 begins and ends.
+    pub fn bounds(&self) -> (f64, f64) {
+        (self.low, self.high)
+    }
+
     /// φ(u), in either precision.
     #[inline(always)]
     pub fn at<T: Float>(&self, u: T) -> T {
