@@ -1,0 +1,274 @@
+//! Taking in rows, and cutting their samples into blocks.
+//!
+//! Blocks are cut by the count of samples, never by where a push ends, so the estimate does not
+//! depend on how rows are batched.
+
+use nlds_linalg::InstructionSet;
+use nlds_model::{Columns, Model, ModelError, Regressors, Samples, Segment, Trajectory};
+
+use crate::backlog::Backlog;
+use crate::snapshot::State;
+use crate::stage::Stage;
+use crate::{Online, StreamError};
+
+/// No regressor or state may be larger, so that sums of their squares stay finite.
+const LARGEST: f64 = 1e140;
+
+/// An estimator part of the way through a stream. [`Online::start`] makes one.
+#[derive(Clone, Debug)]
+pub struct Learner {
+    pub(crate) regressors: Regressors,
+    pub(crate) state: State,
+    /// The failure after which nothing more can be learned.
+    pub(crate) failure: Option<StreamError>,
+    /// The size from which a value is refused.
+    largest: f64,
+}
+
+/// What a stream has shown so far.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The weights, the link and the noise.
+    pub model: Model,
+    /// How many samples have arrived.
+    pub samples: usize,
+    /// How many unbroken runs they came in.
+    pub segments: usize,
+    /// The regressors that so far only repeat the intercept or earlier ones. Their weights are 0.
+    pub dropped: Vec<usize>,
+}
+
+impl Estimate {
+    /// The names of the regressors in [`dropped`](Self::dropped).
+    pub fn dropped_names(&self) -> Vec<String> {
+        self.dropped.iter().map(|&regressor| self.model.regressors().name(regressor)).collect()
+    }
+}
+
+impl Learner {
+    pub(crate) fn new(options: Online, regressors: Regressors) -> Self {
+        let state = State {
+            columns: regressors.columns().clone(),
+            stage: Stage::first(&options, &regressors),
+            backlog: Backlog::new(&regressors),
+            options,
+            rows: 0,
+            samples: 0,
+            segments: 0,
+        };
+        Self::from_state(state, regressors)
+    }
+
+    pub(crate) fn from_state(state: State, regressors: Regressors) -> Self {
+        let largest = LARGEST.powf(1.0 / state.options.design.degree as f64);
+        Self { regressors, state, failure: None, largest }
+    }
+
+    /// Learns from one or more rows, laid end to end: in each the states, then the inputs.
+    ///
+    /// A row with a NaN is missing, and ends its segment. A row that is refused, such as one with
+    /// an infinity, leaves the learner as it was after the row before. Once the weights have
+    /// diverged, every call gives that error again.
+    pub fn push(&mut self, rows: &[f64]) -> Result<(), StreamError> {
+        self.check()?;
+        let width = self.columns().width();
+        if !rows.len().is_multiple_of(width) {
+            return Err(ModelError::RaggedRows { values: rows.len(), width }.into());
+        }
+        // The rows from `start` up to `at` are complete, and have been taken in.
+        let (mut start, mut at) = (0, 0);
+        while at < rows.len() {
+            let backlog = &self.state.backlog;
+            if backlog.waiting() == 0 && at - start >= self.regressors.longest_lag() * width {
+                at = self.learn_in_place(rows, at)?;
+            }
+            let wanted = self.rows_wanted().saturating_mul(width).min(rows.len() - at);
+            let taken = self.complete_rows(&rows[at..][..wanted]);
+            self.hold(taken)?;
+            at += taken.len();
+            if taken.len() < wanted {
+                self.skip(&rows[at..][..width])?;
+                at += width;
+                start = at;
+            }
+        }
+        Ok(())
+    }
+
+    /// Learns from all of `data`, in segments of its own.
+    pub fn push_trajectory(&mut self, data: &Trajectory<'_>) -> Result<(), StreamError> {
+        let (first, width) = (self.state.rows, self.columns().width());
+        ModelError::require_count("columns", width, data.columns().width())?;
+        for Segment { rows, .. } in data.segments() {
+            self.cut();
+            self.state.rows = first + rows.start;
+            self.push(&data.values()[rows.start * width..rows.end * width])?;
+        }
+        self.cut();
+        self.state.rows = first + data.rows();
+        Ok(())
+    }
+
+    /// Ends the segment, as at a new trial or a hole in the clock: no lag reaches back from here.
+    pub fn cut(&mut self) {
+        self.state.backlog.cut();
+    }
+
+    /// The estimate from all rows so far. Asking does not change what is learned later.
+    pub fn estimate(&self) -> Result<Estimate, StreamError> {
+        self.check()?;
+        let State { options, backlog, stage, rows, samples, segments, .. } = &self.state;
+        let held = backlog.learned() + backlog.waiting();
+        let waiting = backlog.samples(&self.regressors, backlog.learned()..held);
+        let first_recent = backlog.learned().saturating_sub(self.recent_samples());
+        let recent = backlog.samples(&self.regressors, first_recent..held);
+        let (model, dropped) = stage
+            .estimate(options, &waiting, &recent)
+            .map_err(|error| error.relocated(|_| rows.saturating_sub(1)))?;
+        Ok(Estimate { model, samples: *samples, segments: *segments, dropped })
+    }
+
+    /// The options that this learner was started with.
+    pub fn options(&self) -> &Online {
+        &self.state.options
+    }
+
+    /// The names of the states and inputs.
+    pub fn columns(&self) -> &Columns {
+        self.regressors.columns()
+    }
+
+    /// How many rows have been taken in, complete or not.
+    pub fn rows(&self) -> usize {
+        self.state.rows
+    }
+
+    /// How many of them were complete and had all their lags.
+    pub fn samples(&self) -> usize {
+        self.state.samples
+    }
+
+    pub(crate) fn check(&self) -> Result<(), StreamError> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn recent_samples(&self) -> usize {
+        Stage::recent_samples(&self.state.options, &self.regressors)
+    }
+
+    fn block_length(&self) -> usize {
+        self.state.stage.block_length(&self.state.options, &self.regressors)
+    }
+
+    /// How many rows to copy next: the seeds of a new segment, or the rest of a block.
+    fn rows_wanted(&self) -> usize {
+        let backlog = &self.state.backlog;
+        match (backlog.seeds_missing(), backlog.waiting()) {
+            (seeds @ 1.., 0) => seeds,
+            (seeds, waiting) => seeds + self.block_length() - waiting,
+        }
+    }
+
+    /// Learns whole blocks straight from `rows[at..]` while it can, and returns where it stopped.
+    fn learn_in_place(&mut self, rows: &[f64], mut at: usize) -> Result<usize, StreamError> {
+        let (width, first) = (self.columns().width(), at);
+        loop {
+            let block = self.block_length();
+            let blocks = self.state.stage.appetite(block).min((rows.len() - at) / width / block);
+            let complete = self.complete_rows(&rows[at..][..blocks * block * width]).len() / width;
+            if complete < block {
+                break;
+            }
+            let targets = at / width..at / width + complete / block * block;
+            let segments = vec![Segment { rows: targets, trial: 0 }];
+            let samples = Samples::of_segments(rows, self.regressors.clone(), segments);
+            let row = self.state.rows + (at - first) / width;
+            let outcome = self.state.stage.learn(&self.state.options, &samples);
+            if self.note(outcome, |sample| row + sample)? {
+                at += samples.len() * width;
+            }
+        }
+        let count = (at - first) / width;
+        if count > 0 {
+            self.count(count, count);
+            self.state.backlog.pass(&rows[..at], count, self.recent_samples());
+        }
+        Ok(at)
+    }
+
+    /// Copies complete rows, which at most fill the block, and learns the block if they do.
+    fn hold(&mut self, rows: &[f64]) -> Result<(), StreamError> {
+        let count = rows.len() / self.columns().width();
+        self.count(count, count.saturating_sub(self.state.backlog.seeds_missing()));
+        self.state.backlog.append(rows);
+        if self.state.backlog.waiting() < self.block_length() {
+            return Ok(());
+        }
+        let State { options, backlog, stage, rows, .. } = &mut self.state;
+        let waiting = backlog.learned()..backlog.learned() + backlog.waiting();
+        let outcome = stage.learn(options, &backlog.samples(&self.regressors, waiting));
+        let last_row = *rows - 1;
+        if self.note(outcome, |_| last_row)? {
+            self.state.backlog.settle(self.recent_samples());
+        }
+        Ok(())
+    }
+
+    /// Counts rows that are about to join the present segment.
+    fn count(&mut self, rows: usize, samples: usize) {
+        self.state.segments += usize::from(samples > 0 && !self.state.backlog.is_under_way());
+        self.state.rows += rows;
+        self.state.samples += samples;
+    }
+
+    /// Remembers a failure to learn, with the row that its sample came from.
+    fn note(
+        &mut self,
+        outcome: Result<bool, StreamError>,
+        row_of: impl FnOnce(usize) -> usize,
+    ) -> Result<bool, StreamError> {
+        outcome.map_err(|error| self.failure.insert(error.relocated(row_of)).clone())
+    }
+
+    /// The rows before the first that is missing or refused.
+    fn complete_rows<'a>(&self, rows: &'a [f64]) -> &'a [f64] {
+        const PIECE: usize = 512;
+        let (width, largest) = (self.columns().width(), self.largest);
+        let plain = InstructionSet::best().vectorize(
+            #[inline(always)]
+            || {
+                let mut plain = 0;
+                for piece in rows.chunks(PIECE) {
+                    if !piece.iter().fold(true, |all, value| all & (value.abs() < largest)) {
+                        return plain + piece.iter().take_while(|v| v.abs() < largest).count();
+                    }
+                    plain += piece.len();
+                }
+                plain
+            },
+        );
+        let mut count = plain / width;
+        if self.regressors.is_transformed(0) {
+            let allowed = |row: &&[f64]| self.regressors.check_transform(row, 0).is_ok();
+            count = rows.chunks(width).take(count).take_while(allowed).count();
+        }
+        &rows[..count * width]
+    }
+
+    /// Passes over a row that is missing, or says why it is refused.
+    fn skip(&mut self, values: &[f64]) -> Result<(), StreamError> {
+        let row = self.state.rows;
+        if let Some(index) = values.iter().position(|value| value.abs() >= self.largest) {
+            let (column, value) = (self.columns().names()[index].clone(), values[index]);
+            return Err(match value.is_finite() {
+                true => StreamError::Overflow { column, row, value },
+                false => ModelError::Infinite { column, row }.into(),
+            });
+        }
+        self.regressors.check_transform(values, row)?;
+        self.cut();
+        self.state.rows += 1;
+        Ok(())
+    }
+}

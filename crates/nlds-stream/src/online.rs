@@ -1,0 +1,69 @@
+//! The options of a stream.
+
+use nlds_model::{Columns, Design, Link, ModelError, Regressors, Trajectory};
+use serde::{Deserialize, Serialize};
+
+use crate::{Estimate, Learner, Method, StreamError};
+
+/// A streaming estimator. By default it is recursive quasi-Newton, on one lag and an intercept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Online {
+    pub(crate) link: Link,
+    pub(crate) design: Design,
+    pub(crate) method: Method,
+    pub(crate) ridge: f64,
+}
+
+impl Online {
+    /// The default estimator for `link`.
+    pub fn new(link: Link) -> Self {
+        Self { link, design: Design::default(), method: Method::default(), ridge: 0.0 }
+    }
+
+    /// Chooses the regressors.
+    pub fn design(self, design: Design) -> Self {
+        Self { design, ..self }
+    }
+
+    /// Chooses the estimator.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// Adds `ridge/2 · ‖w‖²` to each state's mean loss, for its weights on standardised regressors.
+    ///
+    /// The intercept is not penalised. Only the recursive method takes a ridge.
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self { ridge, ..self }
+    }
+
+    /// A learner that has seen nothing yet, for rows of these columns.
+    pub fn start(&self, columns: Columns) -> Result<Learner, StreamError> {
+        Ok(Learner::new(self.clone(), self.regressors(&columns)?))
+    }
+
+    /// The estimate after one pass over all of `data`.
+    pub fn fit(&self, data: &Trajectory<'_>) -> Result<Estimate, StreamError> {
+        let mut learner = self.start(data.columns().clone())?;
+        learner.push_trajectory(data)?;
+        learner.estimate()
+    }
+
+    /// Checks the options, and applies the design to `columns`.
+    pub(crate) fn regressors(&self, columns: &Columns) -> Result<Regressors, StreamError> {
+        self.method.check()?;
+        let ridge = self.ridge;
+        ModelError::require("the ridge penalty", ridge, ridge >= 0.0, "finite and at least 0")?;
+        let regressors = Regressors::new(columns, &self.design)?;
+        match self.method {
+            Method::Recursive { .. } => crate::recursive::check_size(&self.link, &regressors)?,
+            Method::Sgd(_) if ridge > 0.0 => {
+                return Err(StreamError::Conflict(
+                    "only the recursive method takes a ridge penalty; leave out one of the two",
+                ));
+            }
+            Method::Sgd(_) => {}
+        }
+        Ok(regressors)
+    }
+}

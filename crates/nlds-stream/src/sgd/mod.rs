@@ -1,0 +1,93 @@
+//! Stochastic gradient descent over buffers: Algorithm 2 and its two baselines.
+
+mod kernel;
+mod published;
+mod tuned;
+
+use nlds_linalg::{Mat, dot};
+use nlds_model::{Regressors, Samples};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
+
+pub use self::published::Published;
+pub use self::tuned::Tuned;
+use crate::snapshot::matrix;
+use crate::{Order, Sgd, StreamError};
+
+/// The state of a descent. Matrices have a column per state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Iterate {
+    #[serde(with = "matrix")]
+    weights: Mat<f64>,
+    /// The sum of the weights at the ends of the buffers that are averaged.
+    #[serde(with = "matrix")]
+    total: Mat<f64>,
+    averaged: usize,
+    buffers: usize,
+    /// For each state, about the sum of squared errors that weights of zero would have made.
+    baselines: Vec<f64>,
+}
+
+impl Iterate {
+    fn new(weights: Mat<f64>) -> Self {
+        let (count, states) = weights.shape();
+        let (total, baselines) = (Mat::zeros(count, states), vec![0.0; states]);
+        Self { weights, total, averaged: 0, buffers: 0, baselines }
+    }
+
+    fn fits(&self, regressors: &Regressors) -> bool {
+        let (count, states) = (regressors.count(), regressors.states());
+        [self.weights.shape(), self.total.shape()] == [(count, states); 2]
+            && self.baselines.len() == states
+    }
+
+    /// The tail average, or the iterate before there is one.
+    fn estimate(&self) -> Mat<f64> {
+        match self.averaged {
+            0 => self.weights.clone(),
+            averaged => &self.total / averaged as f64,
+        }
+    }
+
+    /// Appends the samples of the `index`th buffer from now, in the order of their visits.
+    fn visit(&self, sgd: &Sgd, index: usize, place: impl Fn(usize) -> usize, out: &mut Vec<usize>) {
+        let (samples, first) = (index * sgd.span() + sgd.gap..(index + 1) * sgd.span(), out.len());
+        match sgd.order {
+            Order::Reverse => out.extend(samples.rev().map(place)),
+            Order::Forward | Order::Random { .. } => out.extend(samples.map(place)),
+        }
+        if let Order::Random { seed } = sgd.order {
+            // A generator per buffer leaves no state to save. The rotation keeps seeds apart.
+            let seed = seed.rotate_left(32) ^ (self.buffers + index) as u64;
+            out[first..].shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+        }
+    }
+}
+
+/// Calls `visit` with the regressors, in the data's units, and the states of each sample in turn.
+fn for_each_sample(samples: &Samples<'_>, mut visit: impl FnMut(&[f64], &[f64])) {
+    let regressors = samples.regressors();
+    let (width, mut z) = (regressors.columns().width(), vec![0.0; regressors.count()]);
+    for row in samples.segments().iter().flat_map(|segment| segment.rows.clone()) {
+        let window = samples.window(row..row + 1);
+        regressors.evaluate(window, &mut z);
+        visit(&z, &window[window.len() - width..][..regressors.states()]);
+    }
+}
+
+/// Line 6 of Algorithm 2, for samples that come in blocks of `block`.
+pub fn check_bound(sgd: &Sgd, samples: &Samples<'_>, block: usize) -> Result<(), StreamError> {
+    let Some(bound) = sgd.bound else { return Ok(()) };
+    let (mut index, mut outcome) = (0, Ok(()));
+    for_each_sample(samples, |z, _| {
+        let found = dot(z, z);
+        if found > bound && outcome.is_ok() {
+            let row = (index / block + 1) * block - 1;
+            outcome = Err(StreamError::BeyondBound { bound, found, row });
+        }
+        index += 1;
+    });
+    outcome
+}

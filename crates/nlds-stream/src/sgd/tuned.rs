@@ -1,0 +1,178 @@
+//! SGD that tunes itself: from an offline fit, on whitened regressors, with a falling step.
+
+use nlds_linalg::{Mat, MatRef, Panel, Whitening, add_scaled, dot, multiply};
+use nlds_model::{Block, Link, Regressors, Samples, Scaling};
+use serde::{Deserialize, Serialize};
+
+use super::kernel::Round;
+use super::{Iterate, check_bound};
+use crate::information::{Arithmetic, Information, unused};
+use crate::stage::Start;
+use crate::survey::Survey;
+use crate::{Sgd, StreamError};
+
+/// At sample t, after a warm-up of w, γ is this over `t^¾ · w^¼`.
+const RATE: f64 = 2.0;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tuned {
+    samples: usize,
+    warm_up: usize,
+    scaling: Scaling,
+    /// The Gram matrix of all scaled regressors so far.
+    gram: Information,
+    /// For each state, the sum of the link's slopes so far.
+    slopes: Vec<f64>,
+    repeated: Vec<usize>,
+    /// On scaled regressors. It is whitened only while a block is learned.
+    iterate: Iterate,
+}
+
+impl Tuned {
+    /// Takes over from the offline fit of `samples`.
+    pub fn new(link: &Link, sgd: &Sgd, start: Start, samples: &Samples<'_>) -> Self {
+        let (count, states) = start.weights.shape();
+        let mut iterate = Iterate::new(start.weights);
+        if sgd.average_from == 0 {
+            // The fit stands in the average for the buffers that the warm-up would have filled.
+            iterate.averaged = samples.len() / sgd.span();
+            iterate.total = &iterate.weights * iterate.averaged as f64;
+        }
+        for targets in samples.targets() {
+            iterate.baselines.iter_mut().zip(targets).for_each(|(sum, x)| *sum += x * x);
+        }
+        let mut tuned = Self {
+            samples: 0,
+            warm_up: samples.len(),
+            scaling: start.scaling,
+            gram: Information::none(count),
+            slopes: vec![0.0; states],
+            repeated: Vec::new(),
+            iterate,
+        };
+        tuned.measure(link, samples);
+        tuned
+    }
+
+    pub fn fits(&self, regressors: &Regressors) -> bool {
+        self.scaling.fits(regressors)
+            && self.gram.fits(regressors.count())
+            && self.slopes.len() == regressors.states()
+            && self.repeated.iter().all(|&regressor| regressor < regressors.count())
+            && self.iterate.fits(regressors)
+    }
+
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    /// Learns from a block of whole buffers.
+    pub fn learn(
+        &mut self,
+        link: &Link,
+        sgd: &Sgd,
+        samples: &Samples<'_>,
+    ) -> Result<(), StreamError> {
+        check_bound(sgd, samples, samples.len())?;
+        // Whitening with the block's own samples too keeps up with regressors that grow or wake.
+        let (before, repeated) = (self.samples, self.repeated.len());
+        let whitening = self.measure(link, samples);
+        let basis = whitening.basis() * (self.samples as f64).sqrt();
+        let (table, stride) = self.tabulate(samples, basis.as_ref());
+
+        let (mut visits, mut steps) = (Vec::new(), Vec::new());
+        for index in 0..samples.len() / sgd.span() {
+            self.iterate.visit(sgd, index, |sample| sample * stride, &mut visits);
+            let regressors =
+                visits[index * sgd.buffer..].iter().map(|&at| &table[at..][..basis.ncols()]);
+            let longest = regressors.map(|z| dot(z, z)).fold(0.0, f64::max);
+            let time = (before + (index + 1) * sgd.span()) as f64;
+            // No step goes past the weights that would fit its own sample.
+            steps.push(
+                (RATE / (time.powf(0.75) * (self.warm_up as f64).powf(0.25))).min(0.5 / longest),
+            );
+        }
+        let gain =
+            |&slopes: &f64| Some(self.samples as f64 / slopes).filter(|gain| gain.is_finite());
+        let gains: Vec<f64> =
+            self.slopes.iter().map(|slopes| gain(slopes).unwrap_or(1.0)).collect();
+
+        // With Tᵀ G T = I for the mean Gram matrix G, the weights w are Tᵀ G w when whitened.
+        let root_basis = multiply(self.gram.root(), basis.as_ref()) / self.samples as f64;
+        let whiten = multiply(root_basis.transpose(), self.gram.root());
+        self.iterate.change_basis(whiten.as_ref());
+        let round = Round { link, table: &table, visits: &visits, steps: &steps, gains: &gains };
+        let outcome = round.descend(sgd, &mut self.iterate);
+        self.iterate.change_basis(basis.as_ref());
+        if self.repeated.len() < repeated {
+            // The iterates so far knew nothing of the regressor that has just begun to move.
+            self.iterate.total.fill(0.0);
+            self.iterate.averaged = 0;
+        }
+        outcome
+            .map_err(|buffer| StreamError::Diverged { step: steps[buffer], row: samples.len() - 1 })
+    }
+
+    /// The weights in the data's units, with a row per state, and the regressors dropped.
+    pub fn estimate(&self) -> (Mat<f64>, Vec<usize>) {
+        let weights = self.iterate.estimate();
+        (
+            self.scaling.unscale_weights(weights.transpose()),
+            unused(&self.repeated, weights.as_ref()),
+        )
+    }
+
+    /// Adds `samples` to the Gram matrix and the slopes, and whitens the sum.
+    fn measure(&mut self, link: &Link, samples: &Samples<'_>) -> Whitening {
+        let scaling = &self.scaling;
+        let survey = Survey {
+            link,
+            samples,
+            scaling,
+            per_state: false,
+            half_life: None,
+            with_moments: false,
+        };
+        self.samples += samples.len();
+        let attempt = |arithmetic| {
+            let sums = survey.run(self.iterate.estimate().as_ref(), arithmetic);
+            let gram = self.gram.with_block(&sums.curvatures[0])?;
+            let whitening = gram.whitening(scaling, self.samples as f64);
+            let enough = Arithmetic::for_curvature(&whitening) <= arithmetic;
+            enough.then_some((gram, whitening, sums.slopes))
+        };
+        let Some((gram, whitening, slopes)) =
+            attempt(Arithmetic::Double).or_else(|| attempt(Arithmetic::Orthogonal))
+        else {
+            return self.gram.whitening(scaling, self.samples as f64);
+        };
+        add_scaled(&mut self.slopes, 1.0, &slopes);
+        (self.gram, self.repeated) = (gram, whitening.dropped().to_vec());
+        whitening
+    }
+
+    /// Each sample's whitened regressors followed by its targets, and the length of the two.
+    fn tabulate(&self, samples: &Samples<'_>, basis: MatRef<'_, f64>) -> (Vec<f64>, usize) {
+        let (rank, stride) = (basis.ncols(), basis.ncols() + self.slopes.len());
+        let basis = Panel::from_matrix(basis.transpose());
+        let mut table = vec![0.0; samples.len() * stride];
+        let mut block = Block::<f64>::new(samples, &self.scaling, 0..samples.len());
+        let mut white = block.scratch(rank);
+        while block.advance() {
+            block.regressors().multiply_into(samples.instruction_set(), &basis, &mut white);
+            let rows = &mut table[block.samples().start * stride..block.samples().end * stride];
+            let rows = nlds_linalg::MatMut::from_row_major_slice_mut(rows, white.rows(), stride);
+            let (mut regressors, mut targets) = rows.split_at_col_mut(rank);
+            regressors.copy_from(white.as_ref());
+            targets.copy_from(block.targets().as_ref());
+        }
+        (table, stride)
+    }
+}
+
+impl Iterate {
+    fn change_basis(&mut self, change: MatRef<'_, f64>) {
+        self.weights = multiply(change, self.weights.as_ref());
+        self.total = multiply(change, self.total.as_ref());
+    }
+}

@@ -1,0 +1,94 @@
+//! Saving a learner, and carrying on from it.
+
+use nlds_model::Columns;
+use serde::{Deserialize, Serialize};
+
+use crate::backlog::Backlog;
+use crate::stage::Stage;
+use crate::{Learner, Online, StreamError};
+
+/// All that a [`Learner`] knows, in a form that serde can write.
+///
+/// A learner restored from it goes on with the same bits as one that was never stopped, provided
+/// the format keeps doubles exact (`serde_json` does with its `float_roundtrip` feature).
+///
+/// ```
+/// use nlds_stream::{Columns, Learner, Link, Online};
+///
+/// let mut learner = Online::new(Link::identity()).start(Columns::numbered(1, 0)?)?;
+/// learner.push(&[8.0, 4.0, 2.0])?;
+/// let saved = serde_json::to_string(&learner.snapshot()?)?;
+///
+/// let mut learner = Learner::restore(serde_json::from_str(&saved)?)?;
+/// learner.push(&[1.0, 0.5])?;
+/// assert!((learner.estimate()?.model.weights()[(0, 0)] - 0.5).abs() < 1e-12);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    version: u32,
+    state: State,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    pub options: Online,
+    pub columns: Columns,
+    pub rows: usize,
+    pub samples: usize,
+    pub segments: usize,
+    pub stage: Stage,
+    pub backlog: Backlog,
+}
+
+impl Snapshot {
+    /// The version of the layout that this crate writes.
+    pub const VERSION: u32 = 1;
+}
+
+impl Learner {
+    /// Everything learned so far. A learner that has diverged gives that error.
+    pub fn snapshot(&self) -> Result<Snapshot, StreamError> {
+        self.check()?;
+        let mut state = self.state.clone();
+        state.backlog.trim(self.recent_samples());
+        Ok(Snapshot { version: Snapshot::VERSION, state })
+    }
+
+    /// The learner that `snapshot` was taken from.
+    pub fn restore(snapshot: Snapshot) -> Result<Self, StreamError> {
+        let Snapshot { version, state } = snapshot;
+        if version != Snapshot::VERSION {
+            return Err(StreamError::Snapshot("was written by another version of nlds"));
+        }
+        let State { options, columns, stage, backlog, .. } = &state;
+        let regressors = options.regressors(columns)?;
+        let whole = backlog.fits(&regressors)
+            && stage.fits(options, &regressors)
+            && backlog.waiting() < stage.block_length(options, &regressors);
+        if !whole {
+            return Err(StreamError::Snapshot("is damaged, since its parts do not agree"));
+        }
+        Ok(Self::from_state(state, regressors))
+    }
+}
+
+/// A matrix as a list of rows, for `#[serde(with)]`.
+pub mod matrix {
+    use nlds_linalg::{Mat, rows_of};
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(matrix: &Mat<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+        rows_of(matrix.as_ref()).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mat<f64>, D::Error> {
+        let rows = Vec::<Vec<f64>>::deserialize(deserializer)?;
+        let columns = rows.first().map_or(0, Vec::len);
+        if rows.iter().any(|row| row.len() != columns) {
+            return Err(D::Error::custom("the rows of a matrix differ in length"));
+        }
+        Ok(Mat::from_fn(rows.len(), columns, |i, j| rows[i][j]))
+    }
+}

@@ -1,0 +1,9 @@
+//! The streaming estimators against literal loops, offline fits and their own invariants.
+
+mod accuracy;
+mod failures;
+mod forgetting;
+mod invariants;
+mod least_squares;
+mod paper;
+mod support;
