@@ -56,6 +56,11 @@ impl Backlog {
         self.lag - self.seeds()
     }
 
+    /// The rows that the next sample's lags will reach, as far as they have come.
+    pub fn seed_rows(&self) -> &[f64] {
+        &self.values[self.values.len() - self.seeds() * self.width..]
+    }
+
     /// Whether the present segment has given a sample.
     pub fn is_under_way(&self) -> bool {
         self.segment_rows > self.lag

@@ -149,6 +149,13 @@ impl Learner {
         self.state.samples
     }
 
+    /// The last rows of the present segment, as many as the longest lag.
+    ///
+    /// Pushing them after a [`cut`](Self::cut) takes that segment up again, with no sample lost.
+    pub fn seeds(&self) -> &[f64] {
+        self.state.backlog.seed_rows()
+    }
+
     pub(crate) fn check(&self) -> Result<(), StreamError> {
         self.failure.clone().map_or(Ok(()), Err)
     }

@@ -22,6 +22,7 @@ mod error;
 mod information;
 mod learner;
 mod method;
+mod monitor;
 mod online;
 mod recursive;
 mod residuals;
@@ -34,6 +35,7 @@ mod theorem;
 pub use error::StreamError;
 pub use learner::{Estimate, Learner};
 pub use method::{Method, Order, Sgd};
+pub use monitor::{Monitor, Report};
 pub use nlds_model::{
     Columns, Design, Family, LagTransform, Link, LinkFunction, Mat, MatRef, Model, ModelError,
     Noise, Regressors, Trajectory, mat, squared_distance,

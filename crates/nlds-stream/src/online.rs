@@ -1,6 +1,6 @@
 //! The options of a stream.
 
-use nlds_model::{Columns, Design, Link, ModelError, Regressors, Trajectory};
+use nlds_model::{Columns, Design, Family, Link, ModelError, Regressors, Samples, Trajectory};
 use serde::{Deserialize, Serialize};
 
 use crate::{Estimate, Learner, Method, StreamError};
@@ -12,12 +12,19 @@ pub struct Online {
     pub(crate) design: Design,
     pub(crate) method: Method,
     pub(crate) ridge: f64,
+    pub(crate) family: Option<Family>,
 }
 
 impl Online {
     /// The default estimator for `link`.
     pub fn new(link: Link) -> Self {
-        Self { link, design: Design::default(), method: Method::default(), ridge: 0.0 }
+        Self {
+            link,
+            design: Design::default(),
+            method: Method::default(),
+            ridge: 0.0,
+            family: None,
+        }
     }
 
     /// Chooses the regressors.
@@ -37,6 +44,11 @@ impl Online {
         Self { ridge, ..self }
     }
 
+    /// Fixes the noise family. `None`, the default, leaves it to [`Family::infer`].
+    pub fn family(self, family: impl Into<Option<Family>>) -> Self {
+        Self { family: family.into(), ..self }
+    }
+
     /// A learner that has seen nothing yet, for rows of these columns.
     pub fn start(&self, columns: Columns) -> Result<Learner, StreamError> {
         Ok(Learner::new(self.clone(), self.regressors(&columns)?))
@@ -47,6 +59,10 @@ impl Online {
         let mut learner = self.start(data.columns().clone())?;
         learner.push_trajectory(data)?;
         learner.estimate()
+    }
+
+    pub(crate) fn family_of(&self, samples: &Samples<'_>) -> Family {
+        self.family.unwrap_or_else(|| Family::infer(&self.link, samples.targets()))
     }
 
     /// Checks the options, and applies the design to `columns`.

@@ -100,10 +100,15 @@ impl Residuals {
     }
 }
 
-/// The noise that `weights`, in the data's units, leave in `samples`.
-pub fn measure(link: &Link, weights: MatRef<'_, f64>, samples: &Samples<'_>) -> Noise {
+/// The errors that `weights`, in the data's units, make on `samples`.
+pub fn measure(
+    link: &Link,
+    weights: MatRef<'_, f64>,
+    family: Family,
+    samples: &Samples<'_>,
+) -> Residuals {
     let (set, states) = (samples.instruction_set(), weights.nrows());
-    let (weights, family) = (Panel::from_matrix(weights), Family::infer(link, samples.targets()));
+    let weights = Panel::from_matrix(weights);
     let share = |block: &mut Block<'_, f64>| {
         let (mut sums, mut errors) = (Residuals::none(states, family), block.scratch(states));
         while block.advance() {
@@ -116,5 +121,5 @@ pub fn measure(link: &Link, weights: MatRef<'_, f64>, samples: &Samples<'_>) -> 
         sums
     };
     let scaling = Scaling::none(samples.regressors());
-    samples.reduce(&scaling, share, |sums, later| sums.merge(1.0, &later)).noise(0)
+    samples.reduce(&scaling, share, |sums, later| sums.merge(1.0, &later))
 }

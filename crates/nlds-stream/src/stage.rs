@@ -105,7 +105,10 @@ impl Stage {
                 let may_grow = *length * samples.regressors().columns().width() < WARM_UP_VALUES;
                 match warm_up(options, samples) {
                     Ok(fit) => *self = Self::after(options, samples, &fit)?,
-                    Err(StreamError::WarmUp { .. }) if may_grow => {
+                    Err(StreamError::WarmUp {
+                        cause: FitError::NoMinimiser { .. } | FitError::NotConverged { .. },
+                        ..
+                    }) if may_grow => {
                         *length *= 2;
                         return Ok(false);
                     }
@@ -162,7 +165,8 @@ impl Stage {
             }
             (_, Method::Recursive { .. }) => unreachable!("a stage fits its method"),
         };
-        let noise = residuals::measure(link, weights.as_ref(), recent);
+        let noise =
+            residuals::measure(link, weights.as_ref(), options.family_of(recent), recent).noise(0);
         Ok((Model::new(link.clone(), regressors.clone(), weights, noise)?, dropped))
     }
 
@@ -183,7 +187,7 @@ fn warm_up(options: &Online, samples: &Samples<'_>) -> Result<Fit, StreamError> 
         check_bound(sgd, samples, samples.len())?;
     }
     let penalty = Penalty { ridge: options.ridge, lasso: 0.0 };
-    let offline = Offline::new(options.link.clone()).penalty(penalty);
+    let offline = Offline::new(options.link.clone()).penalty(penalty).family(options.family);
     offline.fit_samples(samples).map_err(|cause| match cause {
         FitError::TooFewSamples { samples, needed, .. } => {
             StreamError::TooFewSamples { samples, needed, remedy: "lower the lags or the degree" }

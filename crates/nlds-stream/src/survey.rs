@@ -16,6 +16,7 @@ pub struct Survey<'a> {
     pub link: &'a Link,
     pub samples: &'a Samples<'a>,
     pub scaling: &'a Scaling,
+    pub family: Family,
     /// Whether each state gets a Gram matrix weighted by its slopes. If not, all share a plain one.
     pub per_state: bool,
     /// A sample's weight is 1 for the last, and halves every so many before it.
@@ -48,8 +49,8 @@ impl Survey<'_> {
 
     fn run_in<T: Float>(&self, weights: MatRef<'_, f64>, orthogonal: bool) -> Sums {
         let weights = Panel::<T>::from_matrix(weights.transpose());
-        let family = Family::infer(self.link, self.samples.targets());
-        let share = |block: &mut Block<'_, T>| self.share(block, &weights, family, orthogonal);
+
+        let share = |block: &mut Block<'_, T>| self.share(block, &weights, orthogonal);
         self.samples.reduce(self.scaling, share, |mut sums, later: Sums| {
             sums.gradient += later.gradient;
             sums.moments += later.moments;
@@ -67,7 +68,6 @@ impl Survey<'_> {
         &self,
         block: &mut Block<'_, T>,
         weights: &Panel<T>,
-        family: Family,
         orthogonal: bool,
     ) -> Sums {
         let (set, states, count) =
@@ -75,7 +75,8 @@ impl Survey<'_> {
         let curvatures = if self.per_state { states } else { 1 };
         let mut grams: Vec<_> = (0..curvatures).map(|_| Gram::new(count, orthogonal)).collect();
         let (mut gradient, mut moments) = (Mat::zeros(count, states), Mat::zeros(count, 2));
-        let (mut slope_sums, mut residuals) = (vec![0.0; states], Residuals::none(states, family));
+        let (mut slope_sums, mut residuals) =
+            (vec![0.0; states], Residuals::none(states, self.family));
         let mut errors = block.scratch(states);
         let mut weighted = block.scratch(count * usize::from(self.per_state || self.forgets()));
         let (mut ages, mut slopes) = (Vec::new(), Vec::new());

@@ -5,6 +5,7 @@ mod fit;
 mod forecast;
 mod score;
 mod simulate;
+mod stream;
 
 use std::io::Write;
 use std::path::Path;
@@ -24,6 +25,8 @@ pub enum Command {
     Simulate(simulate::Simulate),
     /// Learn a model from recorded data
     Fit(fit::Fit),
+    /// Learn a model in one pass, from files of any size or a live pipe
+    Stream(stream::Stream),
     /// Measure a model's errors on data, beside two baselines
     Score(score::Score),
     /// Predict the coming states, with intervals
@@ -39,6 +42,7 @@ impl Command {
             Self::Demo(command) => command.run(terminal),
             Self::Simulate(command) => command.run(terminal),
             Self::Fit(command) => command.run(terminal),
+            Self::Stream(command) => command.run(terminal),
             Self::Score(command) => command.run(terminal),
             Self::Forecast(command) => command.run(terminal),
             Self::Completions { shell } => {

@@ -7,7 +7,7 @@ mod floor;
 mod memory;
 mod update;
 
-use nlds_model::{Family, Link, Model, ModelError, Regressors, Samples, Scaling};
+use nlds_model::{Link, Model, ModelError, Regressors, Samples, Scaling};
 use serde::{Deserialize, Serialize};
 
 use self::floor::Floor;
@@ -63,7 +63,7 @@ impl Recursive {
     /// Takes over from the offline fit of `samples`, which are its first block.
     pub fn new(options: &Online, start: Start, samples: &Samples<'_>) -> Result<Self, StreamError> {
         let per_state = is_per_state(&options.link, samples.regressors());
-        let family = Family::infer(&options.link, samples.targets());
+        let family = options.family_of(samples);
         let mut recursive = Self {
             samples: 0,
             scaling: start.scaling,
@@ -101,6 +101,7 @@ impl Recursive {
             link,
             samples,
             scaling: &self.scaling,
+            family: options.family_of(samples),
             per_state: self.memory.per_state,
             half_life,
             with_moments: options.ridge > 0.0,

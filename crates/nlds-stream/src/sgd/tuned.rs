@@ -129,6 +129,7 @@ impl Tuned {
             link,
             samples,
             scaling,
+            family: Default::default(),
             per_state: false,
             half_life: None,
             with_moments: false,

@@ -1,0 +1,106 @@
+//! The file that lets a stream carry on.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{anyhow, ensure};
+use nlds_io::{Conventions, FileFormat};
+use nlds_stream::{Learner, Online, Snapshot};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::ledger::Ledger;
+
+const FORMAT: FileFormat = FileFormat { name: "nlds-checkpoint", version: 1 };
+/// Saves start this often, and grow rarer until they are this far apart.
+const INTERVALS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(2));
+/// They are also at least this many times their own duration apart.
+const PATIENCE: u32 = 20;
+
+/// The estimator and the rows that it has seen are in one file, so they cannot fall out of step.
+#[derive(Serialize, Deserialize)]
+struct Contents<L> {
+    conventions: Conventions,
+    estimator: Snapshot,
+    ledger: L,
+}
+
+pub struct Checkpoint<'a> {
+    path: &'a Path,
+    conventions: &'a Conventions,
+    pub ledger: Ledger,
+    /// The learner's count of rows in the file.
+    saved_rows: usize,
+    interval: Duration,
+    due: Instant,
+}
+
+impl<'a> Checkpoint<'a> {
+    /// The checkpoint at `path`, with its learner if the file exists.
+    pub fn open(
+        path: &'a Path,
+        online: &Online,
+        conventions: &'a Conventions,
+    ) -> anyhow::Result<(Self, Option<Learner>)> {
+        let (interval, due) = (INTERVALS.0, Instant::now() + INTERVALS.0);
+        let empty =
+            Self { path, conventions, ledger: Ledger::default(), saved_rows: 0, interval, due };
+        if !path.try_exists()? {
+            return Ok((empty, None));
+        }
+        let contents: Contents<Ledger> = FORMAT.load(path)?;
+        let learner = Learner::restore(contents.estimator)
+            .map_err(|error| anyhow!("{}: {error}", path.display()))?;
+        let mut changes = Vec::new();
+        differences("", &json!(learner.options()), &json!(online), &mut changes);
+        differences("", &json!(contents.conventions), &json!(conventions), &mut changes);
+        ensure!(changes.is_empty(), empty.refusal("flags", &changes.join("; ")));
+        Ok((Self { ledger: contents.ledger, saved_rows: learner.rows(), ..empty }, Some(learner)))
+    }
+
+    /// Says that the checkpoint was made with other `things`.
+    pub fn refusal(&self, things: &str, detail: &str) -> String {
+        format!(
+            "the checkpoint {} was made with other {things} ({detail}); \
+             use the same {things} as then, or name a new checkpoint",
+            self.path.display()
+        )
+    }
+
+    pub fn save_if_due(&mut self, learner: &Learner) -> anyhow::Result<()> {
+        if Instant::now() >= self.due { self.save(learner) } else { Ok(()) }
+    }
+
+    /// Saves what is new. A learner that has diverged leaves the last good checkpoint in place.
+    pub fn save(&mut self, learner: &Learner) -> anyhow::Result<()> {
+        let start = Instant::now();
+        if learner.rows() == self.saved_rows {
+            return Ok(());
+        }
+        let Ok(estimator) = learner.snapshot() else { return Ok(()) };
+        let conventions = self.conventions.clone();
+        FORMAT.save(self.path, &Contents { conventions, estimator, ledger: &self.ledger })?;
+        self.saved_rows = learner.rows();
+        self.interval = INTERVALS.1.min(2 * self.interval);
+        self.due = Instant::now() + self.interval.max(PATIENCE * start.elapsed());
+        Ok(())
+    }
+}
+
+/// Lists the settings under `name` that are not the same `then` and `now`.
+fn differences(name: &str, then: &Value, now: &Value, found: &mut Vec<String>) {
+    match (then, now) {
+        (Value::Object(then), Value::Object(now)) if then.keys().eq(now.keys()) => {
+            then.iter().for_each(|(key, value)| differences(key, value, &now[key], found));
+        }
+        _ if then == now => {}
+        _ => {
+            let [then, now] = [then, now].map(|value| match value {
+                Value::Null => "not set".to_owned(),
+                Value::Object(kinds) if kinds.len() == 1 => kinds.keys().cloned().collect(),
+                _ => value.to_string().replace('"', ""),
+            });
+            found.push(format!("{} was {then}, and is now {now}", name.replace('_', "-")));
+        }
+    }
+}
