@@ -16,6 +16,8 @@ const WARM_UP_VALUES: usize = 1 << 22;
 const BLOCK_VALUES: usize = 1 << 17;
 /// A block adds one sample to every so many before it, so the weights that it meets are not stale.
 const GROWTH: usize = 8;
+/// Self-tuned SGD averages evenly within a block, so its blocks are shorter than a random walk's turns.
+const TUNED_GROWTH: usize = 64;
 /// SGD is handed this many samples at a time if they are there, to be worth sharing among threads.
 const ROUND: usize = 1 << 14;
 /// SGD measures the noise on this many of the latest samples.
@@ -76,16 +78,18 @@ impl Stage {
         // Factoring the curvature must not outweigh summing it.
         let (count, width) = (regressors.count(), regressors.columns().width());
         let longest = (BLOCK_VALUES / width).max(8 * count);
-        let grown = |learned: usize| (learned / GROWTH).clamp(1, longest);
+
         match (self, options.method) {
             (Self::WarmUp(length), _) => *length,
             (Self::Recursive(stage), method) => {
                 let half_life = method.half_life().unwrap_or(f64::INFINITY);
-                grown(stage.samples().min((2.0 * half_life) as usize))
+                (stage.samples().min((2.0 * half_life) as usize) / GROWTH).clamp(1, longest)
             }
-            (Self::Tuned(stage), Method::Sgd(sgd)) => {
-                grown(stage.samples()).min(ROUND).next_multiple_of(sgd.span())
-            }
+            (Self::Tuned(stage), Method::Sgd(sgd)) => (stage.samples() / TUNED_GROWTH)
+                .min(longest)
+                .min(ROUND)
+                .max(2 * count)
+                .next_multiple_of(sgd.span()),
             (_, Method::Sgd(sgd)) => sgd.span(),
             (_, Method::Recursive { .. }) => unreachable!("a stage fits its method"),
         }

@@ -1,6 +1,6 @@
 //! SGD that tunes itself: from an offline fit, on whitened regressors, with a falling step.
 
-use nlds_linalg::{Mat, MatRef, Panel, Whitening, add_scaled, dot, multiply};
+use nlds_linalg::{Mat, MatRef, Panel, Whitening, add_scaled, dot, multiply, solve_positive};
 use nlds_model::{Block, Link, Regressors, Samples, Scaling};
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +24,12 @@ pub struct Tuned {
     /// For each state, the sum of the link's slopes so far.
     slopes: Vec<f64>,
     repeated: Vec<usize>,
-    /// On scaled regressors. It is whitened only while a block is learned.
+    /// On scaled regressors. It is whitened only while a block is learned, and sums only that block.
     iterate: Iterate,
+    /// The estimate, and how many samples it stands for.
+    #[serde(with = "crate::snapshot::matrix")]
+    average: Mat<f64>,
+    averaged: usize,
 }
 
 impl Tuned {
@@ -33,11 +37,7 @@ impl Tuned {
     pub fn new(link: &Link, sgd: &Sgd, start: Start, samples: &Samples<'_>) -> Self {
         let (count, states) = start.weights.shape();
         let mut iterate = Iterate::new(start.weights);
-        if sgd.average_from == 0 {
-            // The fit stands in the average for the buffers that the warm-up would have filled.
-            iterate.averaged = samples.len() / sgd.span();
-            iterate.total = &iterate.weights * iterate.averaged as f64;
-        }
+
         for targets in samples.targets() {
             iterate.baselines.iter_mut().zip(targets).for_each(|(sum, x)| *sum += x * x);
         }
@@ -48,6 +48,8 @@ impl Tuned {
             gram: Information::none(count),
             slopes: vec![0.0; states],
             repeated: Vec::new(),
+            average: iterate.weights.clone(),
+            averaged: if sgd.average_from == 0 { samples.len() } else { 0 },
             iterate,
         };
         tuned.measure(link, samples);
@@ -60,6 +62,7 @@ impl Tuned {
             && self.slopes.len() == regressors.states()
             && self.repeated.iter().all(|&regressor| regressor < regressors.count())
             && self.iterate.fits(regressors)
+            && self.average.shape() == self.iterate.weights.shape()
     }
 
     pub fn samples(&self) -> usize {
@@ -75,7 +78,7 @@ impl Tuned {
     ) -> Result<(), StreamError> {
         check_bound(sgd, samples, samples.len())?;
         // Whitening with the block's own samples too keeps up with regressors that grow or wake.
-        let (before, repeated) = (self.samples, self.repeated.len());
+        let (before, earlier) = (self.samples, self.gram.clone());
         let whitening = self.measure(link, samples);
         let basis = whitening.basis() * (self.samples as f64).sqrt();
         let (table, stride) = self.tabulate(samples, basis.as_ref());
@@ -100,22 +103,24 @@ impl Tuned {
         // With Tᵀ G T = I for the mean Gram matrix G, the weights w are Tᵀ G w when whitened.
         let root_basis = multiply(self.gram.root(), basis.as_ref()) / self.samples as f64;
         let whiten = multiply(root_basis.transpose(), self.gram.root());
-        self.iterate.change_basis(whiten.as_ref());
+        self.iterate.restart(whiten.as_ref());
         let round = Round { link, table: &table, visits: &visits, steps: &steps, gains: &gains };
         let outcome = round.descend(sgd, &mut self.iterate);
-        self.iterate.change_basis(basis.as_ref());
-        if self.repeated.len() < repeated {
-            // The iterates so far knew nothing of the regressor that has just begun to move.
-            self.iterate.total.fill(0.0);
-            self.iterate.averaged = 0;
-        }
+        let root_share = multiply(earlier.root(), whitening.basis());
+        let share = multiply(root_share.transpose(), root_share.as_ref());
+        let average = multiply(whiten.as_ref(), self.average.as_ref());
+        let average =
+            blend(average, share, self.averaged as f64 / before as f64, self.iterate.estimate());
+        self.average = multiply(basis.as_ref(), average.as_ref());
+        self.averaged += self.iterate.averaged * sgd.span();
+        self.iterate.restart(basis.as_ref());
         outcome
             .map_err(|buffer| StreamError::Diverged { step: steps[buffer], row: samples.len() - 1 })
     }
 
     /// The weights in the data's units, with a row per state, and the regressors dropped.
     pub fn estimate(&self) -> (Mat<f64>, Vec<usize>) {
-        let weights = self.iterate.estimate();
+        let weights = &self.average;
         (
             self.scaling.unscale_weights(weights.transpose()),
             unused(&self.repeated, weights.as_ref()),
@@ -136,7 +141,7 @@ impl Tuned {
         };
         self.samples += samples.len();
         let attempt = |arithmetic| {
-            let sums = survey.run(self.iterate.estimate().as_ref(), arithmetic);
+            let sums = survey.run(self.average.as_ref(), arithmetic);
             let gram = self.gram.with_block(&sums.curvatures[0])?;
             let whitening = gram.whitening(scaling, self.samples as f64);
             let enough = Arithmetic::for_curvature(&whitening) <= arithmetic;
@@ -171,9 +176,24 @@ impl Tuned {
     }
 }
 
+/// The mean of the `earlier` average and a block's `later` one, each weighted by its Gram matrix.
+///
+/// Equal weights would let the poor early iterates dominate where the regressors grow or wake. In
+/// whitened coordinates the earlier samples have the Gram matrix `share`, and the block the rest of
+/// the identity. Only a `fraction` of the earlier samples were averaged.
+fn blend(earlier: Mat<f64>, share: Mat<f64>, fraction: f64, later: Mat<f64>) -> Mat<f64> {
+    let pull = multiply(share.as_ref(), (earlier - &later).as_ref()) * fraction;
+    let total = Mat::<f64>::identity(share.nrows(), share.ncols()) - share * (1.0 - fraction);
+    match solve_positive(total.as_ref(), pull.as_ref()) {
+        Some(shift) => later + shift,
+        None => later,
+    }
+}
+
 impl Iterate {
-    fn change_basis(&mut self, change: MatRef<'_, f64>) {
+    /// Changes the coordinates of the weights, and begins a new average.
+    fn restart(&mut self, change: MatRef<'_, f64>) {
         self.weights = multiply(change, self.weights.as_ref());
-        self.total = multiply(change, self.total.as_ref());
+        (self.total, self.averaged) = (Mat::zeros(self.weights.nrows(), self.weights.ncols()), 0);
     }
 }
