@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use nlds_model::{Family, ModelError};
 use rand::{Rng, RngExt};
-use rand_distr::{Distribution, Gamma, Poisson, StandardNormal, StudentT};
+use rand_distr::{Binomial, Distribution, Gamma, Poisson, StandardNormal, StudentT};
 
 /// The distribution of a state about its mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -19,8 +19,8 @@ pub enum NoiseLaw {
     ///
     /// It is rescaled to the variance asked for. Plain Student-t noise has variance ν / (ν − 2).
     StudentT(f64),
-    /// Counts. With a dispersion above 1 they are negative binomial, with that many times
-    /// Poisson's variance.
+    /// Counts, with the model's dispersion times Poisson's variance: negative binomial above 1,
+    /// and binomial below it.
     Poisson,
     /// Events that are 0 or 1.
     Bernoulli,
@@ -62,6 +62,13 @@ impl NoiseLaw {
 /// A count with the given mean and `dispersion` times that as its variance. NaN if it overflows.
 pub(crate) fn draw_count(mean: f64, dispersion: f64, rng: &mut impl Rng) -> f64 {
     let excess = dispersion - 1.0;
+    // Each try succeeds with chance 1 − dispersion, and a last one makes up the mean.
+    let tries = mean / -excess;
+    if excess < 0.0 && tries < 1e15 {
+        let whole =
+            Binomial::new(tries as u64, -excess).map_or(f64::NAN, |law| law.sample(rng) as f64);
+        return whole + f64::from(rng.random::<f64>() < tries.fract() * -excess);
+    }
     let rate = match Gamma::new(mean / excess, excess) {
         Ok(gamma) if excess > 0.0 => gamma.sample(rng),
         _ => mean,

@@ -4,7 +4,7 @@ use nlds_model::{Design, Family, LagTransform, Link, Regressors, Trajectory};
 use nlds_offline::Penalty;
 
 use super::judge::{Judge, Verdict};
-use super::links::{self, Parametric, two_digits};
+use super::links::{Menu, Parametric, two_digits};
 use super::{Candidate, Criterion, Search, Selection};
 use crate::EvalError;
 
@@ -55,7 +55,8 @@ pub fn explore<'a>(
     if judge.judged.is_empty() {
         return Err(EvalError::NoSamples { skip });
     }
-    let link = search.link.clone().unwrap_or_else(Link::identity);
+    let menu = Menu::new(judge.family, &judge.states)?;
+    let link = search.link.clone().unwrap_or_else(|| menu.fixed[0].clone());
     let start = Point { link, link_parameters: 0, design, rungs: [None; 2] };
     let (candidates, verdicts, best) = (Vec::new(), Vec::new(), (start.clone(), f64::INFINITY));
     let mut explorer =
@@ -69,7 +70,7 @@ pub fn explore<'a>(
         let before = explorer.best.1;
         explorer.try_penalties();
         explorer.try_designs();
-        explorer.try_links();
+        explorer.try_links(&menu);
         if explorer.best.1 >= before {
             break;
         }
@@ -198,13 +199,13 @@ impl Explorer<'_> {
         }
     }
 
-    fn try_links(&mut self) {
+    fn try_links(&mut self, menu: &Menu) {
         if self.search.link.is_some() {
             return;
         }
         let mut from = self.best.0.clone();
         (from.link_parameters, from.design.lag_transform) = (0, self.search.design.lag_transform);
-        for link in links::fixed() {
+        for link in menu.fixed.clone() {
             self.visit(Point { link, ..from.clone() });
         }
         if from.design.lags > 0
@@ -214,7 +215,7 @@ impl Explorer<'_> {
             let design = Design { lag_transform: LagTransform::Log1p, ..from.design.clone() };
             self.visit(Point { link: Link::exp(), design, ..from.clone() });
         }
-        for family in links::parametric(&self.judge.states) {
+        for family in menu.parametric.clone() {
             self.tune(family, &from);
         }
     }

@@ -1,36 +1,58 @@
 //! The links that a search tries.
 
-use nlds_model::{Link, ModelError};
+use nlds_model::{Family, Link, ModelError};
 
 use super::judge::Summary;
 
 /// A family of links with one parameter.
+#[derive(Clone)]
 pub struct Parametric {
     pub make: fn(f64) -> Result<Link, ModelError>,
     /// Where to look first, in order. The search then closes in between neighbours.
     pub grid: Vec<f64>,
 }
 
-/// The links without a parameter, simplest first.
-pub fn fixed() -> Vec<Link> {
-    let tanh = Link::tanh(1.0).into_iter();
-    [Link::identity(), Link::exp(), Link::sigmoid(), Link::relu(), Link::softplus()]
-        .into_iter()
-        .chain(tanh)
-        .collect()
+/// The links that suit some data.
+pub struct Menu {
+    /// Those without a parameter. The search starts from the first.
+    pub fixed: Vec<Link>,
+    pub parametric: Vec<Parametric>,
 }
 
-pub fn parametric(states: &[Summary]) -> [Parametric; 3] {
-    let size = states.iter().map(|state| state.mean.hypot(state.spread)).fold(0.0, f64::max);
-    let slopes = vec![0.05, 0.25, 0.5, 0.8];
-    [
-        Parametric { make: Link::leaky_relu, grid: slopes.clone() },
-        Parametric {
-            make: Link::tanh,
-            grid: [0.75, 1.5, 3.0, 6.0].map(|share| two_digits(share * size)).into(),
-        },
-        Parametric { make: Link::smooth_leaky, grid: slopes },
-    ]
+impl Menu {
+    /// Events, and counts that come near zero, get only links whose forecasts stay in their range.
+    pub fn new(family: Family, states: &[Summary]) -> Result<Self, ModelError> {
+        let near_zero = states.iter().any(|state| state.mean < 3.0 * state.spread);
+        let fixed = match family {
+            Family::Bernoulli => vec![Link::sigmoid(), Link::clip(0.0, 1.0, 0.0)?],
+            Family::Poisson if near_zero => vec![Link::softplus(), Link::exp(), Link::relu()],
+            _ => return Self::for_real_values(states),
+        };
+        Ok(Self { fixed, parametric: Vec::new() })
+    }
+
+    fn for_real_values(states: &[Summary]) -> Result<Self, ModelError> {
+        let size = states.iter().map(|state| state.mean.hypot(state.spread)).fold(0.0, f64::max);
+        let slopes = vec![0.05, 0.25, 0.5, 0.8];
+        Ok(Self {
+            fixed: vec![
+                Link::identity(),
+                Link::exp(),
+                Link::sigmoid(),
+                Link::relu(),
+                Link::softplus(),
+                Link::tanh(1.0)?,
+            ],
+            parametric: vec![
+                Parametric { make: Link::leaky_relu, grid: slopes.clone() },
+                Parametric {
+                    make: Link::tanh,
+                    grid: [0.75, 1.5, 3.0, 6.0].map(|share| two_digits(share * size)).into(),
+                },
+                Parametric { make: Link::smooth_leaky, grid: slopes },
+            ],
+        })
+    }
 }
 
 /// `value` to two significant digits, so that a choice can be typed back in.

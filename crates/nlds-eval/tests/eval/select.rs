@@ -114,3 +114,19 @@ fn data_that_supports_nothing_is_an_error() {
         Err(EvalError::NoCandidate(_))
     ));
 }
+
+#[test]
+fn counts_near_zero_get_a_model_that_forecasts_counts() {
+    let saturating = lagged_system("tanh", 1, 1).simulate(2_000, 1).unwrap();
+    let counts: Vec<f64> =
+        saturating.values().iter().map(|x| (4.0 * x + 5.0).round().max(0.0)).collect();
+    let data = Trajectory::from_rows(&counts, 3).unwrap();
+    let model = Search { link: None, ..Search::default() }
+        .run(&data)
+        .unwrap()
+        .estimator()
+        .fit(&data)
+        .unwrap()
+        .model;
+    assert_eq!(model.noise().family, Family::Poisson);
+}

@@ -80,6 +80,8 @@ fn each_law_has_its_mean_and_variance() {
     let plain = |link, level: f64| constant(link, mat![[level]], Noise::isotropic(1, 1.0));
     let overdispersed =
         Noise { family: Family::Poisson, covariance: mat![[12.0]], dispersion: vec![3.0] };
+    let underdispersed =
+        Noise { family: Family::Poisson, covariance: mat![[9.0]], dispersion: vec![0.01] };
     let cases = [
         (plain(leaky(), 1.0).with_noise(NoiseLaw::Gaussian, 2.0).unwrap(), 1.0, 4.0),
         (plain(leaky(), 1.0).with_noise(NoiseLaw::Uniform, 2.0).unwrap(), 1.0, 4.0),
@@ -87,6 +89,7 @@ fn each_law_has_its_mean_and_variance() {
         (plain(Link::relu(), 4.0).with_law(NoiseLaw::Poisson).unwrap(), 4.0, 4.0),
         (plain(Link::sigmoid(), 0.0).with_law(NoiseLaw::Bernoulli).unwrap(), 0.5, 0.25),
         (constant(Link::relu(), mat![[4.0]], overdispersed), 4.0, 12.0),
+        (constant(Link::relu(), mat![[900.0]], underdispersed), 900.0, 9.0),
     ];
     for (system, mean, variance) in cases {
         let values = system.simulate(200_000, 1).unwrap().into_values();
