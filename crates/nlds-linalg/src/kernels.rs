@@ -4,6 +4,7 @@
 //! they lie, in tiles that fit the registers.
 
 use std::array;
+use std::ops::Range;
 
 use bytemuck::Zeroable;
 use faer::linalg::matmul::matmul;
@@ -14,7 +15,9 @@ use pulp::{Simd, WithSimd};
 use crate::{Float, InstructionSet, Panel};
 
 /// From this many columns on both sides, faer's packed product is the faster.
-const WIDE: usize = 96;
+const WIDE: usize = 56;
+/// Half of the nearest cache.
+const BAND_BYTES: usize = 16 << 10;
 
 /// `out = data · weightsᵀ`.
 pub fn product<T: Float>(
@@ -55,6 +58,12 @@ fn even_runs(count: usize, most: usize) -> impl Iterator<Item = (usize, usize)> 
     (0..runs).map(move |run| (run * length + run.min(longer), length + usize::from(run < longer)))
 }
 
+/// Runs a tile's loop as a function of its own. Inlined among others, it runs out of registers.
+#[inline(never)]
+fn apart<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
+    simd.vectorize(work)
+}
+
 struct Product<'a, T> {
     data: &'a Panel<T>,
     weights: &'a Panel<T>,
@@ -66,14 +75,22 @@ impl<T: Float> WithSimd for Product<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        for (first, count) in even_runs(self.out.columns(), 6) {
-            match count {
-                1 => self.columns::<S, 1>(simd, first),
-                2 => self.columns::<S, 2>(simd, first),
-                3 => self.columns::<S, 3>(simd, first),
-                4 => self.columns::<S, 4>(simd, first),
-                5 => self.columns::<S, 5>(simd, first),
-                _ => self.columns::<S, 6>(simd, first),
+        // Every column of the result is filled for a band of rows while that band is in the cache.
+        let (lanes, padded) = (size_of::<T::Vector<S>>() / size_of::<T>(), self.data.padded_rows());
+        let band = (BAND_BYTES / size_of::<T>() / self.data.columns().max(1))
+            .max(1)
+            .next_multiple_of(2 * lanes);
+        for top in (0..padded).step_by(band) {
+            let vectors = top / lanes..padded.min(top + band) / lanes;
+            for (first, count) in even_runs(self.out.columns(), 6) {
+                match count {
+                    1 => self.columns::<S, 1>(simd, first, vectors.clone()),
+                    2 => self.columns::<S, 2>(simd, first, vectors.clone()),
+                    3 => self.columns::<S, 3>(simd, first, vectors.clone()),
+                    4 => self.columns::<S, 4>(simd, first, vectors.clone()),
+                    5 => self.columns::<S, 5>(simd, first, vectors.clone()),
+                    _ => self.columns::<S, 6>(simd, first, vectors.clone()),
+                }
             }
         }
     }
@@ -82,14 +99,14 @@ impl<T: Float> WithSimd for Product<'_, T> {
 impl<T: Float> Product<'_, T> {
     /// Fills `N` columns of the result, two vectors of rows at a time.
     #[inline(always)]
-    fn columns<S: Simd, const N: usize>(&mut self, simd: S, first: usize) {
+    fn columns<S: Simd, const N: usize>(&mut self, simd: S, first: usize, vectors: Range<usize>) {
         let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
         let data: &[T::Vector<S>] = bytemuck::cast_slice(self.data.entries());
         let columns = data.chunks_exact(self.data.stride() / lanes);
         let pairs = columns.zip(self.weights.entries().chunks_exact(self.weights.stride()));
         let out_stride = self.out.stride() / lanes;
         let out: &mut [T::Vector<S>] = bytemuck::cast_slice_mut(self.out.entries_mut());
-        for row in (0..self.data.padded_rows() / lanes).step_by(2) {
+        for row in vectors.step_by(2) {
             let mut sums = [[T::Vector::<S>::zeroed(); 2]; N];
             for (column, weights) in pairs.clone() {
                 let (column, weights) = (&column[row..row + 2], &weights[first..first + N]);
@@ -118,12 +135,11 @@ impl<T: Float> WithSimd for Inner<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        for (column, width) in even_runs(self.right.columns(), 4) {
+        for (column, width) in even_runs(self.right.columns(), 3) {
             match width {
                 1 => self.columns::<S, 1>(simd, column),
                 2 => self.columns::<S, 2>(simd, column),
-                3 => self.columns::<S, 3>(simd, column),
-                _ => self.columns::<S, 4>(simd, column),
+                _ => self.columns::<S, 3>(simd, column),
             }
         }
     }
@@ -133,11 +149,12 @@ impl<T: Float> Inner<'_, T> {
     #[inline(always)]
     fn columns<S: Simd, const N: usize>(&mut self, simd: S, column: usize) {
         let top = if self.lower { column } else { 0 };
+        let right = array::from_fn(|index| self.right.vectors(column + index));
         for (row, height) in even_runs(self.left.columns() - top, 3) {
             match height {
-                1 => self.tile::<S, 1, N>(simd, top + row, column),
-                2 => self.tile::<S, 2, N>(simd, top + row, column),
-                _ => self.tile::<S, 3, N>(simd, top + row, column),
+                1 => self.tile::<S, 1, N>(simd, right, top + row, column),
+                2 => self.tile::<S, 2, N>(simd, right, top + row, column),
+                _ => self.tile::<S, 3, N>(simd, right, top + row, column),
             }
         }
     }
@@ -147,32 +164,42 @@ impl<T: Float> Inner<'_, T> {
     fn tile<S: Simd, const M: usize, const N: usize>(
         &mut self,
         simd: S,
+        right: [&[T::Vector<S>]; N],
         row: usize,
         column: usize,
     ) {
-        let length = self.left.vectors::<T::Vector<S>>(row).len();
-        let mut left: [&[T::Vector<S>]; M] = [&[]; M];
-        let mut right: [&[T::Vector<S>]; N] = [&[]; N];
-        for (index, slot) in left.iter_mut().enumerate() {
-            *slot = &self.left.vectors(row + index)[..length];
-        }
-        for (index, slot) in right.iter_mut().enumerate() {
-            *slot = &self.right.vectors(column + index)[..length];
-        }
-        let mut sums = [[T::Vector::<S>::zeroed(); M]; N];
-        for at in 0..length {
-            let left: [_; M] = array::from_fn(|index| left[index][at]);
-            for (sums, right) in sums.iter_mut().zip(right) {
-                for (sum, left) in sums.iter_mut().zip(left) {
-                    *sum = T::fused(simd, [left, right[at], *sum]);
-                }
-            }
-        }
-        for (index, sums) in sums.into_iter().enumerate() {
+        let left: [&[T::Vector<S>]; M] = array::from_fn(|index| self.left.vectors(row + index));
+        let totals = apart(
+            simd,
+            #[inline(always)]
+            || inner_products::<T, S, M, N>(simd, left, right),
+        );
+        for (index, totals) in totals.into_iter().enumerate() {
             let entries = &mut self.sums.col_as_slice_mut(column + index)[row..row + M];
-            for (entry, sum) in entries.iter_mut().zip(sums) {
-                *entry += T::total(simd, sum);
+            entries.iter_mut().zip(totals).for_each(|(entry, total)| *entry += total);
+        }
+    }
+}
+
+#[inline(always)]
+fn inner_products<T: Float, S: Simd, const M: usize, const N: usize>(
+    simd: S,
+    left: [&[T::Vector<S>]; M],
+    right: [&[T::Vector<S>]; N],
+) -> [[T; M]; N] {
+    let length = left[0].len();
+    assert!(left.iter().chain(&right).all(|column| column.len() == length));
+    let mut sums = [[T::Vector::<S>::zeroed(); M]; N];
+    for at in 0..length {
+        for j in 0..N {
+            for i in 0..M {
+                sums[j][i] = T::fused(simd, [left[i][at], right[j][at], sums[j][i]]);
             }
         }
     }
+    let mut totals = [[T::zeroed(); M]; N];
+    for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+        *total = T::total(simd, *sum);
+    }
+    totals
 }

@@ -100,7 +100,7 @@ impl<'a, T: Float> Block<'a, T> {
     fn fill(&mut self, rows: &[f64], place: Range<usize>) {
         let regressors = self.samples.regressors();
         let (lag, length) = (regressors.longest_lag(), place.len());
-        transpose(rows, &mut self.window);
+        self.window.copy_rows(rows);
         for state in 0..regressors.states() {
             let column = &mut self.window.column_mut(state)[..lag + length];
             let targets = &mut self.targets.column_mut(state)[place.clone()];
@@ -137,19 +137,6 @@ impl<'a, T: Float> Block<'a, T> {
             for (slot, value) in out.iter_mut().zip(values) {
                 *slot = T::narrow((value - centre) * gain);
             }
-        }
-    }
-}
-
-/// Copies rows laid end to end into the top of `window`.
-#[inline(always)]
-fn transpose(rows: &[f64], window: &mut Panel<f64>) {
-    let width = window.columns();
-    let count = rows.len() / width;
-    for column in 0..width {
-        let out = &mut window.column_mut(column)[..count];
-        for (slot, row) in out.iter_mut().zip(rows.chunks_exact(width)) {
-            *slot = row[column];
         }
     }
 }

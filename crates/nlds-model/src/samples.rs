@@ -71,6 +71,17 @@ impl<'a> Samples<'a> {
             .with_instruction_set(self.instruction_set)
     }
 
+    /// At most `runs` runs of `length` samples each, spread evenly.
+    pub fn thinned(&self, runs: usize, length: usize) -> Self {
+        let spacing = (self.len() / runs.max(1)).max(length).max(1);
+        self.select(
+            (0..self.len())
+                .step_by(spacing)
+                .take(runs)
+                .map(|start| start..start.saturating_add(length)),
+        )
+    }
+
     /// Makes passes over these samples use `set` and not the widest one.
     pub fn with_instruction_set(self, set: InstructionSet) -> Self {
         Self { instruction_set: set, ..self }

@@ -49,7 +49,7 @@ impl Geometry {
         exact_gram: bool,
     ) -> Result<(Self, usize), FitError> {
         let regressors = samples.regressors();
-        let pilot = pilot(samples);
+        let pilot = samples.thinned(PILOT.0, PILOT.1);
         let origins = origins(&pilot, link);
         let levels: Vec<f64> = origins.iter().map(|origin| link.value(origin.intercept)).collect();
         let mut ridge = vec![penalty.ridge; regressors.count()];
@@ -105,12 +105,6 @@ impl Geometry {
         geometry.dropped.dedup();
         Ok((geometry, passes))
     }
-}
-
-fn pilot<'a>(samples: &Samples<'a>) -> Samples<'a> {
-    let (stretches, length) = PILOT;
-    let spacing = (samples.len() / stretches).max(length);
-    samples.select((0..stretches).map(|stretch| stretch * spacing..stretch * spacing + length))
 }
 
 fn origins(pilot: &Samples<'_>, link: &Link) -> Vec<Origin> {

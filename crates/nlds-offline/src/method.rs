@@ -8,7 +8,7 @@ pub enum Method {
     /// Whitened gradient steps with secant corrections, and Newton steps where the link is flat.
     ///
     /// It stops within 10⁻⁶ of the minimiser, relative to each state's weights on standardised
-    /// regressors, and then takes one more step.
+    /// regressors.
     #[default]
     Accelerated,
     /// Algorithm 1, from zero: `A ← A − 2γ ∇L(A) Ĝ⁻¹`. The default step is Theorem 1's, 1/4.

@@ -65,7 +65,19 @@ impl<'a> Problem<'a> {
         precision: Precision,
         products: bool,
     ) -> Pass {
-        let loss = ProxyLoss::scaled(self.samples, self.link, &self.geometry.scaling);
+        self.pass_over(self.samples, weights, states, precision, products)
+    }
+
+    /// [`pass`](Self::pass) over only some of the samples.
+    pub fn pass_over(
+        &self,
+        samples: &Samples<'_>,
+        weights: MatRef<'_, f64>,
+        states: &[usize],
+        precision: Precision,
+        products: bool,
+    ) -> Pass {
+        let loss = ProxyLoss::scaled(samples, self.link, &self.geometry.scaling);
         let mut pass = loss.pass(weights.transpose(), states, precision, products);
         if self.penalty.ridge > 0.0 {
             let mut penalised = pass.gradient.subcols_mut(0, self.varying());

@@ -116,12 +116,12 @@ impl Link {
         entries: &mut [T],
         targets: &[T],
     ) {
-        if let Some(piecewise) = self.piecewise() {
+        if let Some(link) = self.piecewise().map(|piecewise| piecewise.function()) {
             return set.vectorize(
                 #[inline(always)]
-                || {
+                move || {
                     for (entry, &target) in entries.iter_mut().zip(targets) {
-                        *entry = piecewise.at(*entry) - target;
+                        *entry = link(*entry) - target;
                     }
                 },
             );

@@ -49,8 +49,18 @@ impl Piecewise {
     /// φ(u), in either precision.
     #[inline(always)]
     pub fn at<T: Float>(&self, u: T) -> T {
-        let inside = clamp(u, T::narrow(self.low), T::narrow(self.high));
-        inside + T::narrow(self.leak) * (u - inside)
+        self.function()(u)
+    }
+
+    /// φ with its numbers already rounded, for a loop that should use the full width of a vector.
+    #[inline(always)]
+    pub(super) fn function<T: Float>(&self) -> impl Fn(T) -> T + use<T> {
+        let (low, high, leak) = (T::narrow(self.low), T::narrow(self.high), T::narrow(self.leak));
+        #[inline(always)]
+        move |u| {
+            let inside = clamp(u, low, high);
+            inside + leak * (u - inside)
+        }
     }
 }
 

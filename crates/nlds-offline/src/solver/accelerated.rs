@@ -19,7 +19,14 @@ const SINGLE_RESOLUTION: f64 = 2e-7;
 /// A link whose least slope is this far below its typical one gives no useful bound on the error.
 const NEARLY_FLAT: f64 = 1e-7;
 /// The residual covariance is summed again if the fit has since moved by this share of the noise.
-const STALE: f64 = 1e-5;
+const STALE: f64 = 1e-4;
+
+/// A rehearsal makes a few passes over one sample in 16, if that leaves enough per regressor.
+const REHEARSAL_SHARE: usize = 16;
+const REHEARSAL_DEPTH: usize = 256;
+const REHEARSAL_PASSES: usize = 5;
+/// It takes them in runs of this many.
+const REHEARSAL_RUN: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -42,6 +49,7 @@ struct State {
 
 pub fn solve(problem: &Problem<'_>, progress: &mut Progress<'_>) -> Result<Solution, FitError> {
     let mut solver = Solver::new(problem);
+    solver.rehearse();
     progress.step(problem, Stage::Gradient, &solver.trials, 1.0);
     let mut residual_products = None;
     loop {
@@ -118,6 +126,41 @@ impl<'a> Solver<'a> {
         solver
     }
 
+    /// Searches on a small part of the samples, which finds a start and the curvature around it.
+    fn rehearse(&mut self) {
+        let (problem, all) = (self.problem, self.states_in(&[Phase::Drafting]));
+        let wanted = problem.samples.len() / REHEARSAL_SHARE;
+        if all.is_empty() || wanted < REHEARSAL_DEPTH * problem.geometry.whitening.rank().max(4) {
+            return;
+        }
+        let part = problem.samples.thinned(wanted.div_ceil(REHEARSAL_RUN), REHEARSAL_RUN);
+        let mut travelled = Mat::zeros(problem.first_gradient.nrows(), all.len());
+        for _ in 0..REHEARSAL_PASSES {
+            let pass =
+                problem.pass_over(&part, self.trials.as_ref(), &all, problem.geometry.draft, false);
+            let gradients = problem.whiten(pass.gradient.transpose());
+            for (index, state) in self.states.iter_mut().enumerate() {
+                let step: Vec<f64> = state.search.step().collect();
+                if state.search.update(gradients.col_as_slice(index)) {
+                    add_scaled(travelled.col_as_slice_mut(index), 1.0, &step);
+                    self.accepted.col_mut(index).copy_from(self.trials.col(index));
+                }
+            }
+            self.place_trials(&all);
+        }
+        // The point reached is only a proposal: the whole data accepts it or backs off from it.
+        for (index, State { search, .. }) in self.states.iter_mut().enumerate() {
+            let step: Vec<f64> = search
+                .step()
+                .zip(travelled.col_as_slice(index))
+                .map(|(last, earlier)| last + earlier)
+                .collect();
+            search.rewind(problem.first_gradient.col_as_slice(index), &step);
+        }
+        self.accepted = problem.origin();
+        self.place_trials(&all);
+    }
+
     fn states_in(&self, phases: &[Phase]) -> Vec<usize> {
         (0..self.states.len()).filter(|&state| phases.contains(&self.states[state].phase)).collect()
     }
@@ -189,14 +232,17 @@ impl<'a> Solver<'a> {
                 && rate > 0.9
                 && gradient < 1e-4 * norm(problem.first_gradient.col_as_slice(index));
             let resolved = (single || flat) && size * rate <= SINGLE_RESOLUTION;
-            let ready = error * rate <= 0.5 * TOLERANCE || resolved || rounding || stalled;
+            let ready = error * rate <= TOLERANCE || resolved || rounding || stalled;
             return if ready || 2 * state.passes >= self.patience {
                 Phase::Waiting
             } else {
                 Phase::Drafting
             };
         }
-        if error <= TOLERANCE || (rounding && problem.link.expansivity() > 0.0) {
+        // The step still to be taken shrinks the error, by this factor even with no memory.
+        let (least, greatest) = (problem.link.expansivity(), problem.link.lipschitz());
+        let contraction = (1.0 - 2.0 * least / (greatest + least)).max(1.0 / 3.0);
+        if error * contraction <= TOLERANCE || (rounding && problem.link.expansivity() > 0.0) {
             Phase::Done
         } else if rounding || (flat && size <= TOLERANCE) || state.passes >= self.patience {
             Phase::NeedsNewton

@@ -23,6 +23,8 @@ pub struct Search {
     lengths: (f64, f64),
     /// Everything is kept in units of the first gradient, so that no product overflows.
     unit: f64,
+    /// Whether the step is too long to say anything of the curvature at its end.
+    leaping: bool,
 }
 
 impl Search {
@@ -35,6 +37,7 @@ impl Search {
             length: 1.0 / slope,
             lengths: (1.0 / greatest_slope, 1.0 / least_slope),
             unit,
+            leaping: false,
         };
         search.plan();
         search
@@ -62,7 +65,7 @@ impl Search {
         let mut change = gradient.clone();
         add_scaled(&mut change, -1.0, &self.gradient);
         let curvature = after - before;
-        if curvature > 0.0 {
+        if curvature > 0.0 && !std::mem::take(&mut self.leaping) {
             self.length =
                 (curvature / dot(&change, &change)).max(self.lengths.0).min(self.lengths.1);
             self.memory.truncate(MEMORY - 1);
@@ -71,6 +74,15 @@ impl Search {
         self.gradient = gradient;
         self.plan();
         true
+    }
+
+    /// Goes back to where it began, with `gradient` there, and plans `step` in place of its own.
+    ///
+    /// What it has learned of the curvature is kept.
+    pub fn rewind(&mut self, gradient: &[f64], step: &[f64]) {
+        [self.gradient, self.step] =
+            [gradient, step].map(|vector| vector.iter().map(|entry| entry / self.unit).collect());
+        self.leaping = true;
     }
 
     /// The two-loop recursion.
