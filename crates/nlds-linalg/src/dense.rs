@@ -59,3 +59,11 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 pub fn norm(vector: &[f64]) -> f64 {
     faer::ColRef::from_slice(vector).norm_l2()
 }
+
+/// Whether no value is NaN or infinite.
+pub fn all_finite(values: &[f64]) -> bool {
+    crate::InstructionSet::best().vectorize(
+        #[inline(always)]
+        || values.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
+    )
+}

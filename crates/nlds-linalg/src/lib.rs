@@ -22,6 +22,7 @@ mod dense;
 pub mod elementary;
 mod float;
 mod kernels;
+mod packed;
 mod panel;
 mod parallel;
 mod random;
@@ -31,12 +32,13 @@ mod triangle;
 mod whitening;
 
 pub use dense::{
-    add_scaled, dot, mirror, multiply, norm, rows_of, solve_positive, squared_distance,
+    add_scaled, all_finite, dot, mirror, multiply, norm, rows_of, solve_positive, squared_distance,
 };
 pub use faer::{Mat, MatMut, MatRef, mat};
 pub use float::Float;
+pub use packed::Packed;
 pub use panel::Panel;
-pub use parallel::reduce_in_order;
+pub use parallel::{in_pool, reduce_in_order};
 pub use random::random_orthogonal;
 pub use simd::InstructionSet;
 pub use spectrum::{

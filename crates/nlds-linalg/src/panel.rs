@@ -173,3 +173,12 @@ impl<T: Float> Panel<T> {
         bytemuck::cast_slice(&self.entries()[index * self.stride..][..self.padded_rows()])
     }
 }
+
+/// A derived copy would keep the offset of another allocation, and lose the alignment.
+impl<T: Float> Clone for Panel<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self { rows: self.rows, ..Self::new(self.capacity, self.columns) };
+        copy.entries_mut().copy_from_slice(self.entries());
+        copy
+    }
+}

@@ -21,3 +21,8 @@ pub fn reduce_in_order<R: Send>(
     );
     merge(earlier, later)
 }
+
+/// Runs `work` on one of rayon's threads, where sharing out small jobs costs far less.
+pub fn in_pool<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    rayon::scope(|_| work())
+}

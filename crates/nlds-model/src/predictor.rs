@@ -1,19 +1,16 @@
 //! Running a model forward in time, one dependent step after another.
 
-use nlds_linalg::InstructionSet;
+use nlds_linalg::{InstructionSet, Packed, all_finite, in_pool};
 
 use crate::{Link, Model, Regressors};
 
 /// A model laid out for stepping: the engine of simulations, free runs and forecasts.
-///
-/// It uses no fused multiply-add, so a run has the same bits on every processor.
 #[derive(Clone, Debug)]
 pub struct Predictor {
     link: Link,
     regressors: Regressors,
-    /// For each tile of states, for each regressor, that tile's weights, padded with zeros.
-    weights: Vec<f64>,
-    tile: usize,
+    weights: Packed,
+    reads_previous_row: bool,
     z: Vec<f64>,
     means: Vec<f64>,
 }
@@ -21,17 +18,15 @@ pub struct Predictor {
 impl Predictor {
     /// Prepares `model` for stepping.
     pub fn new(model: &Model) -> Self {
-        let (states, count) = model.weights().shape();
-        let tile = states.next_power_of_two().clamp(4, 32);
-        let padded = states.next_multiple_of(tile);
-        let mut weights = vec![0.0; padded * count];
-        for (regressor, column) in model.weights().col_iter().enumerate() {
-            for (state, &weight) in column.iter().enumerate() {
-                weights[(state / tile * count + regressor) * tile + state % tile] = weight;
-            }
+        let (regressors, weights) = (model.regressors().clone(), Packed::new(model.weights()));
+        Self {
+            link: model.link().clone(),
+            reads_previous_row: regressors.is_previous_row(),
+            z: vec![0.0; regressors.count()],
+            means: vec![0.0; weights.padded_rows()],
+            regressors,
+            weights,
         }
-        let (link, regressors) = (model.link().clone(), model.regressors().clone());
-        Self { link, regressors, weights, tile, z: vec![0.0; count], means: vec![0.0; padded] }
     }
 
     /// Fills in the states of `rows`, which are laid end to end and already hold their inputs.
@@ -40,64 +35,59 @@ impl Predictor {
     /// turn, `settle` is given its predicted means and its states as they stand, and sets the states:
     /// copying the means is a free run, and adding noise is a simulation.
     ///
-    /// Returns the index of the first row with a mean or state that is not finite, and stops there.
+    /// Returns the index of the first row that is not finite afterwards, if there is one.
     pub fn roll(
         &mut self,
         rows: &mut [f64],
-        settle: impl FnMut(&[f64], &mut [f64]),
+        settle: impl FnMut(&[f64], &mut [f64]) + Send,
     ) -> Option<usize> {
+        let (width, lag, shared) = (
+            self.regressors.columns().width(),
+            self.regressors.longest_lag(),
+            self.weights.is_shared(),
+        );
         let set = InstructionSet::best();
-        set.vectorize(
-            #[inline(always)]
-            || match self.tile {
-                4 => self.roll_in_tiles::<4>(set, rows, settle),
-                8 => self.roll_in_tiles::<8>(set, rows, settle),
-                16 => self.roll_in_tiles::<16>(set, rows, settle),
-                _ => self.roll_in_tiles::<32>(set, rows, settle),
-            },
-        )
+        let steps = || {
+            set.vectorize(
+                #[inline(always)]
+                || self.take_steps(set, rows, settle),
+            )
+        };
+        if shared {
+            in_pool(steps)
+        } else {
+            steps()
+        }
+        let filled = rows.get(lag * width..).filter(|filled| !all_finite(filled))?;
+        filled.iter().position(|value| !value.is_finite()).map(|at| lag + at / width)
     }
 
     #[inline(always)]
-    fn roll_in_tiles<const TILE: usize>(
+    fn take_steps(
         &mut self,
         set: InstructionSet,
         rows: &mut [f64],
         mut settle: impl FnMut(&[f64], &mut [f64]),
-    ) -> Option<usize> {
-        let Self { link, regressors, weights, z, means, .. } = self;
+    ) {
+        let Self { link, regressors, weights, reads_previous_row, z, means } = self;
         let (width, states) = (regressors.columns().width(), regressors.states());
         let (lag, piecewise) = (regressors.longest_lag(), link.piecewise());
-        let tiles = weights.as_chunks::<TILE>().0.chunks_exact(z.len());
+        let inlined = move |u| piecewise.map_or(u, |piecewise| piecewise.at(u));
         for row in lag..rows.len() / width {
-            regressors.evaluate(&rows[(row - lag) * width..], z);
-            for (tile, means) in tiles.clone().zip(means.as_chunks_mut::<TILE>().0) {
-                let mut sums = [0.0; TILE];
-                for (weights, &value) in tile.iter().zip(&*z) {
-                    for lane in 0..TILE {
-                        sums[lane] += weights[lane] * value;
-                    }
-                }
-                if let Some(piecewise) = piecewise {
-                    for sum in &mut sums {
-                        *sum = piecewise.at(*sum);
-                    }
-                }
-                *means = sums;
+            let window = &mut rows[(row - lag) * width..][..(lag + 1) * width];
+            if !*reads_previous_row {
+                regressors.evaluate(window, z);
             }
+            weights.apply(
+                if *reads_previous_row { &window[..width] } else { z },
+                means,
+                row % 2 == 1,
+                inlined,
+            );
             if piecewise.is_none() {
                 link.apply(set, &mut means[..states.next_multiple_of(4)]);
             }
-            let (means, out) = (&means[..states], &mut rows[row * width..][..states]);
-            settle(means, out);
-            if !means
-                .iter()
-                .zip(&*out)
-                .fold(true, |all, (a, b)| all & a.is_finite() & b.is_finite())
-            {
-                return Some(row);
-            }
+            settle(&means[..states], &mut window[lag * width..][..states]);
         }
-        None
     }
 }

@@ -106,6 +106,12 @@ impl Regressors {
         self.longest_lag
     }
 
+    /// Whether `z[t]` is just the row before, so that it need not be [evaluated](Self::evaluate).
+    pub(crate) fn is_previous_row(&self) -> bool {
+        self.columns.inputs().is_empty()
+            && Design { input_lags: None, ..self.design.clone() } == Design::paper()
+    }
+
     /// The factors of one regressor, last first and repeated by their powers. The constant has none.
     #[inline]
     pub fn factors(&self, regressor: usize) -> impl Iterator<Item = Factor> + '_ {

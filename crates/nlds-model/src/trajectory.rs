@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use nlds_linalg::{InstructionSet, MatRef, reduce_in_order};
+use nlds_linalg::{MatRef, all_finite, reduce_in_order};
 
 use crate::{Columns, ModelError};
 
@@ -121,10 +121,7 @@ fn incomplete_rows(values: &[f64], columns: &Columns) -> Result<Vec<usize>, Mode
         let first = part * rows_per_part;
         let values = &values[first * width..values.len().min((first + rows_per_part) * width)];
         let mut incomplete = Vec::new();
-        if InstructionSet::best().vectorize(
-            #[inline(always)]
-            || values.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
-        ) {
+        if all_finite(values) {
             return Ok(incomplete);
         }
         for (row, values) in (first..).zip(values.chunks_exact(width)) {

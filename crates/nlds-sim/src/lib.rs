@@ -16,6 +16,7 @@
 //! ```
 
 mod coupling;
+mod draws;
 mod ensemble;
 mod error;
 mod law;

@@ -61,10 +61,18 @@ impl<'a> Stream<'a> {
         self.check_inputs(steps_before.saturating_add(steps))?;
 
         let kept = self.lag.max(1) * width;
-        self.rows.drain(..self.rows.len() - kept);
-        let added = steps.saturating_mul(width);
-        self.rows.try_reserve_exact(added).map_err(|_| SimError::OutOfMemory { rows: count })?;
-        self.rows.resize(kept + added, 0.0);
+        let (tail, length) =
+            (self.rows.len() - kept, steps.saturating_mul(width).saturating_add(kept));
+        if length > self.rows.capacity() {
+            // Fresh pages of zeros are first touched by the threads that draw the noise.
+            let mut rows = bytemuck::try_zeroed_vec(length)
+                .map_err(|()| SimError::OutOfMemory { rows: count })?;
+            rows[..kept].copy_from_slice(&self.rows[tail..]);
+            self.rows = rows;
+        } else {
+            self.rows.copy_within(tail.., 0);
+            self.rows.resize(length, 0.0);
+        }
         if width > states {
             let inputs = self.inputs.chunks_exact(width - states).skip(steps_before);
             for (row, inputs) in self.rows[kept..].chunks_exact_mut(width).zip(inputs) {
