@@ -12,7 +12,7 @@ pub fn model(link: &str, inputs: usize, design: Design, weights: Mat<f64>) -> Mo
 
 /// Inflation, unemployment and the treasury bill rate, and their VAR(2).
 pub fn macro_var() -> (Trajectory<'static>, Model) {
-    let lines = include_str!("../../../nlds-offline/tests/data/macrodata.csv").lines().skip(1);
+    let lines = include_str!("../../../../docs/data/macrodata.csv").lines().skip(1);
     let values: Vec<f64> = lines
         .flat_map(|line| [12, 10, 9].map(|at| line.split(',').nth(at).unwrap().parse().unwrap()))
         .collect();

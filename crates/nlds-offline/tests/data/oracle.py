@@ -47,7 +47,9 @@ def linear(x: Matrix) -> dict[str, Any]:
         "forecast_mean": mean.tolist(),
         "forecast_lower": lower.tolist(),
         "forecast_upper": upper.tolist(),
-        "checks": [[whiteness.test_statistic, whiteness.df, whiteness.pvalue, 1 / min(abs(var.roots))]],
+        "checks": [
+            [whiteness.test_statistic, whiteness.df, whiteness.pvalue, 1 / min(abs(var.roots))]
+        ],
         "criteria": [criteria["bic"][1:], criteria["aic"][1:]],
         "weights": np.roll(var.params.T, -1, axis=1).tolist(),
         "std_errors": np.roll(var.stderr.T, -1, axis=1).tolist(),
@@ -55,7 +57,12 @@ def linear(x: Matrix) -> dict[str, Any]:
         "wald": [wald.test_statistic, wald.pvalue],
         "estimate": [*first.conf_int()[1], first.pvalues[1]],
         "robust": summary([sm.OLS(column, z).fit(cov_type="HC1") for column in y.T]),
-        "cluster": summary([sm.OLS(column, z[whole]).fit(cov_type="cluster", cov_kwds=groups) for column in y[whole].T]),
+        "cluster": summary(
+            [
+                sm.OLS(column, z[whole]).fit(cov_type="cluster", cov_kwds=groups)
+                for column in y[whole].T
+            ]
+        ),
     }
 
 
@@ -77,28 +84,45 @@ def penalised(z: Matrix, y: Matrix, estimator: Any) -> dict[str, Any]:
 def squared_softplus(z: Matrix, y: Matrix) -> dict[str, Any]:
     def solve(column: Matrix) -> Any:
         start = np.linalg.lstsq(z, column)[0]
-        return least_squares(lambda w: np.logaddexp(0, z @ w) - column, start, "3-point", ftol=1e-15, xtol=1e-15, gtol=1e-15)
+        return least_squares(
+            lambda w: np.logaddexp(0, z @ w) - column,
+            start,
+            "3-point",
+            ftol=1e-15,
+            xtol=1e-15,
+            gtol=1e-15,
+        )
 
     return {"weights": [solve(column).x.tolist() for column in y.T]}
 
 
 def main() -> None:
-    x = pd.read_csv(HERE / "macrodata.csv")[["infl", "unemp", "tbilrate"]].to_numpy()
+    x = pd.read_csv(HERE.parents[3] / "docs/data/macrodata.csv")[
+        ["infl", "unemp", "tbilrate"]
+    ].to_numpy()
     counts = np.floor(np.abs(x))
     events = (np.diff(x, axis=0) > 0).astype(float)
     z, y = lagged(x, 2)
     count_z, count_y = lagged(counts, 1)
     log_z = np.column_stack([np.log1p(count_z[:, :-1]), count_z[:, -1]])
     event_z, event_y = lagged(events, 2)
-    sparse_logistic = LogisticRegression(l1_ratio=1, C=1 / (0.03 * len(event_y)), solver="saga", tol=1e-13, max_iter=10**6)
+    sparse_logistic = LogisticRegression(
+        l1_ratio=1, C=1 / (0.03 * len(event_y)), solver="saga", tol=1e-13, max_iter=10**6
+    )
     oracle = {
         "linear": linear(x),
         "poisson": glm(count_z, count_y, sm.families.Poisson(), scale="X2"),
         "poisson_log1p": glm(log_z, count_y, sm.families.Poisson(), cov_type="HC0"),
         "logistic": glm(event_z, event_y, sm.families.Binomial()),
         "ridge": penalised(z, y, Ridge(alpha=0.1 * len(y))),
-        "elastic_net": penalised(z, y, ElasticNet(alpha=0.15, l1_ratio=2 / 3, tol=1e-14, max_iter=10**6)),
-        "logistic_ridge": penalised(event_z, event_y, LogisticRegression(C=1 / (0.1 * len(event_y)), solver="newton-cholesky", tol=1e-14)),
+        "elastic_net": penalised(
+            z, y, ElasticNet(alpha=0.15, l1_ratio=2 / 3, tol=1e-14, max_iter=10**6)
+        ),
+        "logistic_ridge": penalised(
+            event_z,
+            event_y,
+            LogisticRegression(C=1 / (0.1 * len(event_y)), solver="newton-cholesky", tol=1e-14),
+        ),
         "logistic_lasso": penalised(event_z, event_y, sparse_logistic),
         "refined_softplus": squared_softplus(z, y),
     }

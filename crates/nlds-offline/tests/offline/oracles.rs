@@ -14,7 +14,7 @@ fn columns(text: &str, states: usize, wanted: &[usize]) -> Trajectory<'static> {
 
 /// Inflation, unemployment and the treasury bill rate.
 fn macrodata() -> Trajectory<'static> {
-    columns(include_str!("../data/macrodata.csv"), 3, &[12, 10, 9])
+    columns(include_str!("../../../../docs/data/macrodata.csv"), 3, &[12, 10, 9])
 }
 
 fn counts() -> Trajectory<'static> {
@@ -147,7 +147,8 @@ fn the_refinement_is_scipys_nonlinear_least_squares() {
 
 #[test]
 fn longley_has_eleven_of_nists_certified_digits() {
-    let data = columns(include_str!("../data/longley.csv"), 1, &[1, 2, 3, 4, 5, 6, 7]);
+    let data =
+        columns(include_str!("../../../../docs/data/longley.csv"), 1, &[1, 2, 3, 4, 5, 6, 7]);
     let fit = Offline::new(Link::identity())
         .design(regression())
         .errors(Errors::Classical)
