@@ -1,0 +1,174 @@
+use serde_json::json;
+
+use crate::support::*;
+
+const VAR: &str = "fit macro.csv --states infl,unemp,tbilrate --lags 2";
+const PAPER: &str = "fit path.npy --link leaky-relu:0.5 --no-intercept";
+
+fn macrodata() -> Folder {
+    Folder::new().with("macro.csv", MACRODATA)
+}
+
+fn paper() -> Folder {
+    let folder = Folder::new();
+    folder.text(
+        "simulate --link leaky-relu:0.5 --steps 50000 --seed 1 -o path.npy --truth true.json",
+    );
+    folder
+}
+
+#[test]
+fn the_demo_ranks_the_estimators_as_the_paper_does() {
+    let demo = Folder::new().json("demo");
+    let errors: Vec<f64> = demo["estimates"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| one["error"].as_f64().unwrap())
+        .collect();
+    assert!(
+        errors[..3].iter().all(|&error| error < 5e-4)
+            && errors[3..].iter().all(|&error| error > 5e-3),
+        "{errors:?}"
+    );
+}
+
+#[test]
+fn a_var_has_statsmodels_numbers_under_the_promised_keys() {
+    let fit = macrodata().json(&format!("{VAR} --errors classical"));
+    assert_eq!(fit["states"], json!(["infl", "unemp", "tbilrate"]));
+    assert_eq!((&fit["regressors"][3], &fit["regressors"][6]), (&json!("infl[t-2]"), &json!("1")));
+    assert_near(&fit["weights"][0][0], &[0.3314308007], 1e-10);
+    assert_near(&fit["std_errors"][0][0], &[0.0747195278], 1e-10);
+    for (key, value) in [
+        ("link", json!("identity")),
+        ("samples", json!(201)),
+        ("segments", json!(1)),
+        ("dropped", json!([])),
+        ("converged", json!(true)),
+    ] {
+        assert_eq!(fit[key], value, "{key}");
+    }
+    assert!(fit["seconds"]["read"].is_f64() && fit["seconds"]["fit"].is_f64());
+    assert_eq!(fit["drivers"].as_array().unwrap().len(), 9);
+}
+
+#[test]
+fn the_summary_gives_intervals_drivers_and_failed_checks() {
+    let summary = macrodata().text(&format!("{VAR} --errors classical"));
+    let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
+    for expected in [
+        "infl infl[t-1] 0.33143 0.074720 0.18406 0.47880 <0.0001",
+        "tbilrate infl 2 10.164 0.0062",
+        "have heavy tails",
+    ] {
+        assert!(words.contains(expected), "{expected} is not in {summary}");
+    }
+}
+
+#[test]
+fn every_method_recovers_the_truth() {
+    let folder = paper();
+    let truth: serde_json::Value = serde_json::from_str(&folder.read("true.json")).unwrap();
+    for method in [
+        "",
+        "--refine",
+        "--method newton",
+        "--method glmtron",
+        "--method median-of-means --segments 7 --gap 50",
+    ] {
+        assert_near(
+            &folder.json(&format!("{PAPER} {method}"))["weights"],
+            &numbers(&truth["weights"]),
+            0.025,
+        );
+    }
+    let chosen = folder.json("fit path.npy --link auto --lags auto --rows :8000");
+    assert!(
+        chosen["link"].as_str().unwrap().starts_with("leaky-relu:0.") && chosen["lags"] == 1,
+        "{}",
+        chosen["link"]
+    );
+    assert_eq!(
+        chosen["candidates"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|candidate| candidate["chosen"] == true)
+            .count(),
+        1
+    );
+}
+
+#[test]
+fn threads_do_not_change_a_bit_nor_instruction_sets_the_answer() {
+    let folder = paper();
+    let fit = folder.json(&format!("{PAPER} --threads 1 -o one.json"));
+    folder.text(&format!("{PAPER} --threads 2 -o two.json"));
+    assert_eq!(folder.read("one.json"), folder.read("two.json"));
+    folder
+        .command(&format!("{PAPER} -o scalar.json"))
+        .env("NLDS_SIMD", "scalar")
+        .assert()
+        .success();
+    let scalar: serde_json::Value = serde_json::from_str(&folder.read("scalar.json")).unwrap();
+    assert_near(&scalar["weights"], &numbers(&fit["weights"]), 1e-6);
+}
+
+#[test]
+fn an_unfinished_fit_says_so_and_has_no_errors() {
+    let (folder, line) = (paper(), format!("{PAPER} --method newton --iterations 3"));
+    let fit = folder.json(&line);
+    assert_eq!((&fit["converged"], &fit["std_errors"]), (&json!(false), &json!(null)));
+    assert!(folder.text(&line).contains("NOT converged"));
+}
+
+#[test]
+fn penalties_and_large_models_have_no_errors_by_default() {
+    let folder = macrodata();
+    let penalised = folder.json(&format!("{VAR} --lasso auto"));
+    assert!(penalised["std_errors"].is_null() && penalised["p_values"].is_null());
+    folder.text("simulate --dim 32 --steps 200 -o wide.csv");
+    let run = folder.command("fit wide.csv --json").assert().success();
+    assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("--errors robust"));
+    assert!(folder.json("fit wide.csv --errors robust")["std_errors"][31][32].is_f64());
+}
+
+#[test]
+fn a_stuck_sensor_is_named_and_has_a_null_error() {
+    let rows: String = (0..50).map(|t| format!("{},4.5\n", (t * t % 7) as f64)).collect();
+    let folder = Folder::new().with("data.csv", format!("y,stuck\n{rows}"));
+    let fit = folder.json("fit data.csv --inputs stuck --input-lags 0..0");
+    assert_eq!(
+        (&fit["dropped"], &fit["weights"][0][1], &fit["std_errors"][0][1]),
+        (&json!(["stuck[t]"]), &json!(0.0), &json!(null))
+    );
+}
+
+#[test]
+fn a_failed_fit_names_its_cause_and_keeps_the_earlier_model() {
+    let folder = macrodata().with("model.json", "earlier");
+    let cases = [
+        ("--link tanh", 1, "no minimiser for infl, unemp, tbilrate"),
+        ("--rows :8", 1, "too few"),
+        ("--method glmtron --step 1", 1, "diverged"),
+        ("--method newton --step nan", 1, "the step is NaN"),
+        ("--errors cluster", 1, "two trials"),
+        ("--lag-transform log1p", 1, "`infl` is"),
+        ("--family poisson", 1, "noise family"),
+        ("--link cubic", 2, "leaky-relu:SLOPE"),
+        ("--step 0.1", 2, "--method newton"),
+        ("--ridge 1 --errors robust", 2, "penalty"),
+        ("--input-lags 2..1", 2, "A..B"),
+        ("--level 95", 2, "0.95"),
+    ];
+    for (flags, code, cause) in cases {
+        folder.refuses(&format!("{VAR} {flags} -o model.json"), code, cause);
+        assert_eq!(folder.read("model.json"), "earlier");
+    }
+}
+
+#[test]
+fn completions_know_the_flags() {
+    assert!(Folder::new().text("completions bash").contains("--input-lags"));
+}
