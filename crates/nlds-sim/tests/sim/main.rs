@@ -34,9 +34,13 @@ fn rand_bimod_has_its_two_eigenvalues() {
 
 #[test]
 fn a_noise_free_run_follows_the_recursion() {
-    for (dim, link) in
-        [(1, leaky()), (5, leaky()), (13, Link::softplus()), (70, Link::tanh(2.0).unwrap()), (290, leaky())]
-    {
+    for (dim, link) in [
+        (1, leaky()),
+        (5, leaky()),
+        (13, Link::softplus()),
+        (70, Link::tanh(2.0).unwrap()),
+        (290, leaky()),
+    ] {
         let (matrix, first) = (
             rand_bimod(dim, 1.0, 1).unwrap(),
             (0..dim).map(|i| 1.5 - (i % 5) as f64).collect::<Vec<_>>(),
