@@ -1,12 +1,16 @@
-//! The flags that say how DATA is read, and the account of what was read.
+//! The flags that say how DATA is read.
 
 use clap::Args;
-use nlds_io::{FileReport, ModelFile, ReadOptions, RowRange, TimeColumn};
+use clap::builder::BoolishValueParser;
+use nlds_io::{
+    DateOrder, Decimal, Delimiter, Encoding, ModelFile, ReadOptions, RowRange, Spelling, TimeColumn,
+};
 use nlds_model::Design;
-use serde_json::{Value, json};
 
 use crate::require;
-use crate::summary::Section;
+pub use crate::summary::data::{json, section};
+
+const AMBIGUOUS: &str = "Only if a file is ambiguous";
 
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
@@ -23,17 +27,38 @@ pub struct DataFlags {
     #[arg(long, value_name = "A:B")]
     rows: Option<RowRange>,
 
-    /// A value that means missing, beside empty, NA and NaN
+    /// A value that means missing, beside empty, NA and NaN. May be repeated
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     missing: Vec<String>,
 
-    /// A new trial starts where this column changes
+    /// A new trial starts where this column changes, or none
     #[arg(long, value_name = "COL")]
     trial: Option<String>,
 
     /// The clock, or none [default: a column of dates, or one that is named and moves like a time]
     #[arg(long, value_name = "COL")]
     time: Option<TimeColumn>,
+
+    /// What separates the cells: comma, semicolon, tab, space or another mark
+    #[arg(long, value_name = "MARK", help_heading = AMBIGUOUS)]
+    delimiter: Option<Delimiter>,
+
+    /// The decimal mark: point or comma
+    #[arg(long, value_name = "MARK", help_heading = AMBIGUOUS)]
+    decimal: Option<Decimal>,
+
+    /// How to read 01/02/2024: day-first or month-first
+    #[arg(long, value_name = "ORDER", help_heading = AMBIGUOUS)]
+    date_order: Option<DateOrder>,
+
+    /// Whether the first row holds names: yes or no
+    #[arg(long, value_name = "yes|no", help_heading = AMBIGUOUS)]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
+
+    /// The encoding, if it is not UTF-8 and has no byte-order mark, such as windows-1252
+    #[arg(long, value_name = "NAME", help_heading = AMBIGUOUS)]
+    encoding: Option<Encoding>,
 }
 
 impl DataFlags {
@@ -78,23 +103,13 @@ impl DataFlags {
         options.states = self.states.clone().or(options.states);
         options.inputs = self.inputs.clone().unwrap_or(options.inputs);
         options.rows = self.rows.unwrap_or(options.rows);
+        let Self { delimiter, decimal, date_order, header, encoding, .. } = *self;
+        options.spelling = Spelling { delimiter, decimal, date_order, header, encoding };
         let conventions = &mut options.conventions;
         conventions.missing.extend(self.missing.iter().cloned());
-        conventions.trial = self.trial.clone().or(conventions.trial.take());
+        let trial = self.trial.clone().or(conventions.trial.take());
+        conventions.trial = trial.filter(|name| !name.eq_ignore_ascii_case("none"));
         conventions.time = self.time.clone().unwrap_or(conventions.time.clone());
         options
     }
-}
-
-/// Which columns were taken as what, and which rows gave no sample.
-pub fn section(files: &[FileReport], samples: usize, segments: usize) -> Section {
-    let mut section = Section::new("Data");
-    for file in files {
-        section = section.line(format!("{}: {} rows of {}", file.file, file.rows, file.format));
-    }
-    section.line(format!("{samples} samples in {segments} segments"))
-}
-
-pub fn json(files: &[FileReport]) -> Value {
-    json!(files)
 }

@@ -37,6 +37,6 @@ pub(crate) fn check(values: &[f64], plan: &Plan, longest_lag: usize) -> Result<(
     let mut chosen = fullest[..most].to_vec();
     chosen.sort_unstable();
     let name = |state: usize| plan.states[state].clone();
-    let states = chosen.into_iter().map(name).collect();
+    let states = chosen.into_iter().map(|state| name(state).replace(',', "")).collect();
     Err(Problem::MostlyMissing { lost, samples, worst: name(fullest[fullest.len() - 1]), states })
 }

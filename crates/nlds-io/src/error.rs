@@ -52,7 +52,14 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self.problem() {
+            Problem::Read(cause) | Problem::Write(cause) => Some(cause),
+            _ => None,
+        }
+    }
+}
 
 impl From<Problem> for Error {
     fn from(problem: Problem) -> Self {

@@ -40,9 +40,9 @@ pub(crate) fn number_repeats(names: &mut [String]) {
     }
 }
 
-/// `text` without case, accents, spaces, underscores or hyphens.
+/// `text` without case, accents, spaces, underscores, hyphens, or the commas that a list cannot hold.
 pub(crate) fn fold(text: &str) -> String {
-    let matters = |c: &char| !(is_combining_mark(*c) || c.is_whitespace() || "_-".contains(*c));
+    let matters = |c: &char| !(is_combining_mark(*c) || c.is_whitespace() || "_-,".contains(*c));
     text.nfkd().filter(matters).flat_map(char::to_lowercase).collect()
 }
 

@@ -1,5 +1,6 @@
 //! Results laid out once, for both the terminal and the report.
 
+pub mod data;
 pub mod diagnostics;
 pub mod inference;
 pub mod model;

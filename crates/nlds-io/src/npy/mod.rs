@@ -100,9 +100,7 @@ impl Array {
         let (header, plan) = (&self.elements.header, &self.plan);
         let count = all.len() / header.columns;
         let first = self.elements.next_row - count as u64;
-        if self.missing.has_numbers() {
-            all.iter_mut().for_each(|value| *value = self.missing.mask(*value));
-        }
+        self.missing.mask_all(&mut all);
         let is_infinite = |&(index, value): &(usize, &f64)| {
             value.is_infinite() && plan.uses[index % header.columns] != Use::Skip
         };

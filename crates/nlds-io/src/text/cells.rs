@@ -44,6 +44,10 @@ pub(super) fn count_lines(text: &[u8]) -> u64 {
 }
 
 impl Delimiter {
+    pub(super) fn ends_cell(self, byte: u8) -> bool {
+        self.matches(byte) || byte == b'\n' || byte == b'\r'
+    }
+
     pub(super) fn matches(self, byte: u8) -> bool {
         byte == self.0 || (self == Self::SPACES && byte == b'\t')
     }

@@ -3,6 +3,7 @@
 mod blocks;
 mod cells;
 mod delimiter;
+mod digits;
 mod header;
 mod layout;
 mod number;

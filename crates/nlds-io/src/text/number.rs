@@ -39,6 +39,14 @@ impl Missing {
         if self.numbers.contains(&value) { f64::NAN } else { value }
     }
 
+    pub(crate) fn mask_all(&self, values: &mut [f64]) {
+        for &number in &self.numbers {
+            values
+                .iter_mut()
+                .for_each(|value| *value = if *value == number { f64::NAN } else { *value });
+        }
+    }
+
     pub(crate) fn has_numbers(&self) -> bool {
         !self.numbers.is_empty()
     }

@@ -3,12 +3,13 @@
 //! Most lines are plain, and one pass both splits and reads them. Any line that this pass cannot
 //! finish is read again through the CSV library, which also finds what is wrong with it.
 
-use memchr::memchr;
+use memchr::{memchr2, memchr3};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     blocks::Block,
     cells::{Splitter, comment_text, count_lines, record_length, trim},
+    digits::{leading_decimal, leading_decimals},
     layout::Layout,
     number::{self, Missing},
     profile::Unreadable,
@@ -23,7 +24,7 @@ use crate::{
 };
 
 pub(super) fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Rows {
-    let mut parser = Parser::new(layout, plan);
+    let mut parser = Parser::new(layout, plan, &block.text);
     let (mut text, mut line) = (&block.text[..], block.first_line);
     let mut splitter = None;
     while !text.is_empty() {
@@ -52,6 +53,8 @@ pub(super) fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Rows {
             }
         }
     }
+    parser.rows.values.truncate(parser.row_start);
+    layout.missing.mask_all(&mut parser.rows.values);
     parser.rows
 }
 
@@ -82,6 +85,34 @@ pub(super) fn label(cell: &[u8], missing: &Missing) -> u64 {
     }
 }
 
+/// The number that fills the first cell of `text`, and the text after it.
+#[inline(always)]
+fn leading_number(text: &[u8], mark: u8, delimiter: Delimiter) -> Option<(f64, &[u8])> {
+    let fills_cell = |(value, length): (f64, usize)| {
+        delimiter.ends_cell(*text.get(length)?).then(|| (value, &text[length..]))
+    };
+    leading_decimal(text, mark).and_then(fills_cell).or_else(|| {
+        let (value, length) =
+            (mark == b'.').then(|| fast_float2::parse_partial::<f64, _>(text).ok())??;
+        fills_cell((value, length)).filter(|_| !value.is_infinite())
+    })
+}
+
+/// The first cell of `text` and the text after it, unless its quotes need the CSV library.
+fn leading_cell(text: &[u8], delimiter: Delimiter) -> Option<(&[u8], &[u8])> {
+    let (cell, rest) = match text {
+        [b'"', rest @ ..] => {
+            let (cell, rest) = rest.split_at(memchr2(b'"', b'\n', rest)?);
+            (cell, rest.strip_prefix(b"\"")?)
+        }
+        _ if delimiter == Delimiter::SPACES => text.split_at(memchr3(b' ', b'\t', b'\n', text)?),
+        _ => text.split_at(memchr2(delimiter.0, b'\n', text)?),
+    };
+    let cell = trim(cell);
+    let is_plain = cell.first().map_or(delimiter != Delimiter::SPACES, |&first| first != b'"');
+    (is_plain && delimiter.ends_cell(*rest.first()?)).then_some((cell, rest))
+}
+
 /// Why a cell cannot be used. Cheap to make, since the plain pass throws it away.
 #[derive(Clone, Copy)]
 enum Fault {
@@ -91,49 +122,83 @@ enum Fault {
     NotATime,
 }
 
+/// Where a column's values go.
+#[derive(Clone, Copy)]
+struct Slot {
+    place: usize,
+    mark: u8,
+    /// How many of the next columns have the same decimal mark, and the next places.
+    followers: usize,
+}
+
+impl Slot {
+    fn for_columns(layout: &Layout, plan: &Plan) -> Vec<Option<Self>> {
+        let mut slots: Vec<Option<Self>> = vec![None; plan.uses.len() + 1];
+        for (column, action) in plan.uses.iter().enumerate().rev() {
+            let mark = layout.styles[column].trusted_mark();
+            // A comma that separates the cells is a decimal mark only inside quotes.
+            if let Use::Value(place) = *action
+                && mark != layout.delimiter.0
+            {
+                let next =
+                    slots[column + 1].filter(|next| (next.place, next.mark) == (place + 1, mark));
+                slots[column] = Some(Self {
+                    place,
+                    mark,
+                    followers: next.map_or(0, |next| next.followers + 1),
+                });
+            }
+        }
+        slots.pop();
+        slots
+    }
+}
+
 struct Parser<'a> {
     layout: &'a Layout,
     plan: &'a Plan,
-    /// For each column, its place in the row if its numbers are plain.
-    plain_places: Vec<Option<usize>>,
+    slots: Vec<Option<Slot>>,
     readings_kept: usize,
     has_trials: bool,
     dates: DateParser,
     rows: Rows,
-    /// The row being read.
-    values: Vec<f64>,
+    /// Where the row being read starts in `rows.values`, which always has room for it.
+    row_start: usize,
     time: Readings,
     /// The last trial cell, and its label.
     trial: (Vec<u8>, u64),
 }
 
 impl<'a> Parser<'a> {
-    fn new(layout: &'a Layout, plan: &'a Plan) -> Self {
-        let plain_place = |(action, style): (&Use, &super::profile::NumberStyle)| match *action {
-            Use::Value(place) if style.is_plain() => Some(place),
-            _ => None,
-        };
+    fn new(layout: &'a Layout, plan: &'a Plan, text: &[u8]) -> Self {
         let mut rows = Rows::new(plan.width());
+        // Lines may be blank, but each value takes up at least a separator.
+        let lines = (count_lines(text) as usize).min(text.len() / plan.width());
+        rows.values = vec![0.0; (lines + 1) * plan.width()];
+        rows.lines.reserve(lines);
         if plan.uses.contains(&Use::Watch) {
             rows.tallies = vec![Tally::default(); plan.uses.len()];
         }
         Self {
             layout,
             plan,
-            plain_places: plan.uses.iter().zip(&layout.styles).map(plain_place).collect(),
+            slots: Slot::for_columns(layout, plan),
             readings_kept: plan.clock.as_ref().map_or(0, |clock| 1 + usize::from(clock.two_orders)),
             has_trials: plan.uses.contains(&Use::Trial),
             dates: DateParser::default(),
             rows,
-            values: vec![f64::NAN; plan.width()],
+            row_start: 0,
             time: [0.0; 2],
             trial: (Vec::new(), NO_LABEL),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep_row(&mut self, line: u64) {
-        self.rows.values.extend_from_slice(&self.values);
+        self.row_start += self.rows.width;
+        if self.rows.values.len() == self.row_start {
+            self.rows.values.resize(self.row_start + self.rows.width, 0.0);
+        }
         self.rows.lines.push(line);
         for reading in 0..self.readings_kept {
             self.rows.times[reading].push(self.time[reading]);
@@ -147,50 +212,48 @@ impl<'a> Parser<'a> {
     #[inline]
     fn plain_line<'t>(&mut self, mut text: &'t [u8]) -> Option<&'t [u8]> {
         let delimiter = self.layout.delimiter;
-        let is_aligned = delimiter == Delimiter::SPACES;
-        let ends_cell = |byte: u8| delimiter.matches(byte) || byte == b'\n' || byte == b'\r';
         let mut has_content = false;
         self.time = [0.0; 2];
-        for column in 0..self.plain_places.len() {
+        let mut column = 0;
+        while column < self.slots.len() {
             if column > 0 {
                 text = text.split_first().filter(|(first, _)| delimiter.matches(**first))?.1;
             }
-            let padded = text.len();
+            if let Some(Slot { place, mark, followers: followers @ 1.. }) = self.slots[column] {
+                let values = &mut self.rows.values[self.row_start + place..][..followers];
+                let count;
+                (count, text) = leading_decimals(text, mark, delimiter.0, values);
+                (column, has_content) = (column + count, has_content || count > 0);
+            }
+            let before_padding = text;
             while let [first @ (b' ' | b'\t'), rest @ ..] = text
-                && (*first == b' ' || is_aligned)
+                && (*first == b' ' || delimiter == Delimiter::SPACES)
             {
                 text = rest;
             }
-            if let Some(place) = self.plain_places[column]
-                && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(text)
-                && ends_cell(*text.get(length)?)
-                && !value.is_infinite()
+            if let Some(Slot { place, mark, .. }) = self.slots[column]
+                && let Some((value, rest)) = leading_number(text, mark, delimiter)
             {
-                self.values[place] = self.layout.missing.mask(value);
-                (text, has_content) = (&text[length..], true);
-                continue;
-            }
-            let cell;
-            (cell, text) = match text {
-                [b'"', ..] if text.len() < padded && !is_aligned => return None,
-                [b'"', rest @ ..] => {
-                    let (cell, rest) = rest.split_at(memchr(b'"', rest)?);
-                    (memchr(b'\n', cell).is_none().then_some(cell)?, &rest[1..])
+                self.rows.values[self.row_start + place] = value;
+                (text, has_content) = (rest, true);
+            } else {
+                let cell;
+                (cell, text) = leading_cell(
+                    if delimiter == Delimiter::SPACES { text } else { before_padding },
+                    delimiter,
+                )?;
+                if !has_content && (comment_text(cell).is_some() || is_total(cell)) {
+                    return None;
                 }
-                _ => text.split_at(text.iter().position(|&byte| ends_cell(byte))?),
-            };
-            let cell = trim(cell);
-            let is_odd = !has_content && (comment_text(cell).is_some() || is_total(cell));
-            if is_odd || (is_aligned && cell.is_empty()) || !ends_cell(*text.first()?) {
-                return None;
+                has_content |= !cell.is_empty();
+                self.take(column, cell).ok()?;
             }
-            has_content |= !cell.is_empty();
-            self.take(column, cell).ok()?;
+            column += 1;
         }
         while let [first, rest @ ..] = text {
             match first {
                 b'\n' => return has_content.then_some(rest),
-                &first if ends_cell(first) || first == b' ' => text = rest,
+                &first if delimiter.ends_cell(first) || first == b' ' => text = rest,
                 _ => break,
             }
         }
@@ -258,7 +321,11 @@ impl<'a> Parser<'a> {
         let missing = &self.layout.missing;
         let time = match self.plan.uses[column] {
             Use::Skip => return Ok(()),
-            Use::Value(place) => return self.number(column, cell).map(|v| self.values[place] = v),
+            Use::Value(place) => {
+                return self
+                    .number(column, cell)
+                    .map(|v| self.rows.values[self.row_start + place] = v);
+            }
             Use::Trial => {
                 if self.trial.0 != cell {
                     self.trial = (cell.to_vec(), label(cell, missing));

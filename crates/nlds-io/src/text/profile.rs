@@ -164,9 +164,12 @@ impl NumberStyle {
         Self { decimal, customary, unit }
     }
 
-    /// Whether whatever a programming language reads as a number means that number.
-    pub(super) fn is_plain(&self) -> bool {
-        self.decimal.unwrap_or(self.customary) == Decimal::Point
+    /// The mark that is decimal wherever it is the only one in a cell.
+    pub(super) fn trusted_mark(&self) -> u8 {
+        match self.decimal.unwrap_or(self.customary) {
+            Decimal::Point => b'.',
+            Decimal::Comma => b',',
+        }
     }
 
     pub(super) fn read(&self, cell: &[u8]) -> Result<f64, Unreadable> {

@@ -39,20 +39,41 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    fn later(self, seconds: f64) -> Self {
+        Self { readings: self.readings.map(|time| time + seconds), ..self }
+    }
+
     /// A reading that exists.
     pub(crate) fn earliest(self) -> f64 {
         self.readings[0].min(self.readings[1])
     }
 }
 
-/// Parses the dates of one column, trying first the spelling that last worked.
+/// Parses the dates of one column, which mostly repeat the spelling and the day of the one above.
 #[derive(Default)]
 pub(crate) struct DateParser {
     last_used: Option<usize>,
+    /// The text before the last plain time of day, and the midnight that it means.
+    day: Option<(Vec<u8>, Stamp)>,
 }
 
 impl DateParser {
     pub(crate) fn parse(&mut self, cell: &[u8]) -> Option<Stamp> {
+        if let Some((day, midnight)) = &self.day
+            && let Some(seconds) = cell.strip_prefix(&day[..]).and_then(plain_time)
+        {
+            return Some(midnight.later(seconds));
+        }
+        let stamp = self.parse_anew(cell)?;
+        if let Some(gap) = cell.iter().rposition(|byte| b" T".contains(byte))
+            && let Some(seconds) = plain_time(&cell[gap + 1..])
+        {
+            self.day = Some((cell[..=gap].to_vec(), stamp.later(-seconds)));
+        }
+        Some(stamp)
+    }
+
+    fn parse_anew(&mut self, cell: &[u8]) -> Option<Stamp> {
         if !(6..=64).contains(&cell.len()) || !cell.iter().any(u8::is_ascii_digit) {
             return None;
         }
@@ -123,9 +144,25 @@ fn spelled(forms: &[&str], cell: &[u8]) -> Option<Stamp> {
     Some(Stamp { readings, two_orders: true, ..both[0].or(both[1])? })
 }
 
+/// `HH:MM` or `HH:MM:SS`, up to the `24:00` that ends a day.
+fn plain_time(text: &[u8]) -> Option<f64> {
+    let pair = |at: usize| match text[at..] {
+        [tens @ b'0'..=b'5', ones @ b'0'..=b'9', ..] => {
+            Some(f64::from(10 * (tens - b'0') + (ones - b'0')))
+        }
+        _ => None,
+    };
+    let seconds = match text {
+        [_, _, b':', _, _] => 0.0,
+        [_, _, b':', _, _, b':', _, _] => pair(6)?,
+        _ => return None,
+    };
+    Some(3600.0 * pair(0)? + 60.0 * pair(3)? + seconds).filter(|&time| time <= DAY)
+}
+
 fn zoned_time(text: &[u8]) -> Option<(f64, Option<i32>)> {
-    if matches!(text, b"24:00" | b"24:00:00") {
-        return Some((DAY, None));
+    if let Some(seconds) = plain_time(text) {
+        return Some((seconds, None));
     }
     let has_meridiem = text.last().is_some_and(|last| last.eq_ignore_ascii_case(&b'm'));
     TIMES[if has_meridiem { 0 } else { 2 }..].iter().find_map(|form| {

@@ -67,7 +67,11 @@ fn files_that_hold_no_table_say_what_they_are() {
     refusal("", &defaults(), &["no rows"]);
     refusal("a,b\n", &defaults(), &["no rows"]);
     refusal("PK\x03\x04....", &defaults(), &["Excel"]);
-    refusal("a\0,\0b\0\n\01\0,\02\0\n\0", &defaults(), &["--encoding"]);
+    refusal(
+        "a,b\n1,2\n".bytes().flat_map(|byte| [byte, 0]).collect::<Vec<_>>(),
+        &defaults(),
+        &["--encoding"],
+    );
     let whole = gzip(with_row(0, "1,1").as_bytes());
     refusal(&whole[..whole.len() - 5], &defaults(), &["cut short"]);
     refusal("a\n1.5\n2\n", &options(|o| o.rows = "5:".parse().unwrap()), &["none of its 2 rows"]);
