@@ -2,6 +2,9 @@
 
 mod charts;
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use nlds_eval::Diagnostics;
 use nlds_io::Data;
@@ -36,7 +39,8 @@ pub fn page(subject: &Subject<'_>, sections: Vec<Section>) -> anyhow::Result<Str
     scores.iter_mut().for_each(|section| section.title += " on the fitted rows");
     numbers.append(&mut scores);
 
-    let files: Vec<&str> = subject.data.files.iter().map(|file| file.file.as_str()).collect();
+    let names = subject.data.files.iter().filter_map(|file| Path::new(&file.file).file_name());
+    let files: Vec<_> = names.map(OsStr::to_string_lossy).collect();
     let title = format!("A model of {}", summary::list(&files));
     let page = html! {
         (DOCTYPE)

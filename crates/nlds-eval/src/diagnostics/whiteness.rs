@@ -77,9 +77,7 @@ pub fn measure(
         Some(squares) => (squares, varying.len().pow(2) * spare_lags),
         // The lags that were fitted still count here, which errs on the side of passing.
         None => (
-            (0..lags)
-                .map(|lag| autocorrelation.iter().map(|state| state[lag].powi(2)).sum())
-                .collect(),
+            (0..lags).map(|lag| own_squares(&autocorrelation, lag, samples)).collect(),
             varying.len() * lags,
         ),
     };
@@ -89,6 +87,16 @@ pub fn measure(
         autocorrelation,
         law.map(|law| Whiteness { lags, statistic, freedom, p_value: law.sf(statistic) }),
     )
+}
+
+/// The sum of the states' squared autocorrelations at one lag.
+///
+/// Fitting p regressors to n samples pulls them all down by up to p / n, which is taken back out.
+fn own_squares(autocorrelation: &[Vec<f64>], lag: usize, samples: &Samples<'_>) -> f64 {
+    let values = || autocorrelation.iter().map(|state| state[lag]);
+    let pull = samples.regressors().count() as f64 / samples.len() as f64;
+    let bias = (values().sum::<f64>() / autocorrelation.len() as f64).max(-pull).min(0.0);
+    values().map(|value| (value - bias).powi(2)).sum()
 }
 
 /// For each lag, the squared norm of the whitened residuals' cross-correlation matrix.

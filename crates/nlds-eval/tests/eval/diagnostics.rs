@@ -83,3 +83,16 @@ fn the_observed_link_follows_the_true_one() {
             && points.iter().all(|point| (point.observed - point.argument.tanh()).abs() < 0.05)
     );
 }
+
+#[test]
+fn many_states_pass_with_the_right_lags_and_fail_with_too_few() {
+    let system = System::rand_bimod(100, 0.98, Link::identity(), 1).unwrap();
+    assert_eq!(warnings(&system, 1, &system.simulate(2_000, 1).unwrap()), []);
+    let echoing =
+        Mat::from_fn(100, 200, |state, regressor| if regressor == state + 100 { 0.3 } else { 0.0 });
+    let system = System::new(model("identity", 0, Design { lags: 2, ..Design::paper() }, echoing));
+    assert!(matches!(
+        warnings(&system, 1, &system.simulate(2_000, 1).unwrap())[..],
+        [Warning::Correlated(_)]
+    ));
+}
