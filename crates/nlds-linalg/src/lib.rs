@@ -22,6 +22,7 @@ mod dense;
 pub mod elementary;
 mod float;
 mod kernels;
+mod memory;
 mod packed;
 mod panel;
 mod parallel;
@@ -36,6 +37,7 @@ pub use dense::{
 };
 pub use faer::{Mat, MatMut, MatRef, mat};
 pub use float::Float;
+pub use memory::large_buffer;
 pub use packed::Packed;
 pub use panel::Panel;
 pub use parallel::{in_pool, reduce_in_order};

@@ -137,7 +137,10 @@ impl<'a> ProxyLoss<'a> {
             block.regressors().multiply_into(set, weights, &mut errors);
             for (row, &state) in states.iter().enumerate() {
                 if flattens {
-                    let [low, high] = extremes(errors.column(row));
+                    let [low, high] = set.vectorize(
+                        #[inline(always)]
+                        || extremes(errors.column(row)),
+                    );
                     least_slopes[row] = least_slopes[row].min(link.least_slope(low, high));
                 }
                 link.subtract_targets(set, errors.column_mut(row), block.targets().column(state));

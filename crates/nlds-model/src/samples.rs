@@ -112,6 +112,12 @@ impl<'a> Samples<'a> {
         &self.segments
     }
 
+    /// How many samples each trial has, for the trials that have any.
+    pub fn trial_lengths(&self) -> impl Iterator<Item = usize> + '_ {
+        let trials = self.segments.chunk_by(|a, b| a.trial == b.trial);
+        trials.map(|trial| trial.iter().map(|segment| segment.rows.len()).sum())
+    }
+
     /// The parts of [`segments`](Self::segments) that hold the samples with these indices.
     pub fn segments_in(&self, range: Range<usize>) -> impl Iterator<Item = Segment> + '_ {
         let first = self.starts.partition_point(|&start| start <= range.start) - 1;

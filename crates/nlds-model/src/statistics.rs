@@ -3,6 +3,7 @@
 use nlds_linalg::Float;
 
 /// The least and the greatest of `values`.
+#[inline(always)]
 pub fn extremes<T: Float>(values: &[T]) -> [f64; 2] {
     let (top, bottom) = (f64::INFINITY, f64::NEG_INFINITY);
     let least = fold_lanes(values, T::narrow(top), |a, b| if b < a { b } else { a });

@@ -115,10 +115,19 @@ pub fn curvatures(
     for sum in &mut sums {
         let numbers = sum.gradient.iter_mut().chain([&mut sum.loss, &mut sum.loss_scale]);
         numbers.for_each(|number| *number /= count);
-        sum.hessian = mirror(sum.hessian.as_ref()) / count;
+        sum.hessian = if is_white(problem, objective) {
+            Mat::identity(rank, rank)
+        } else {
+            mirror(sum.hessian.as_ref()) / count
+        };
         sum.spread = mirror(sum.spread.as_ref()) / count;
     }
     sums
+}
+
+/// Whether the Hessian is the Gram matrix, and so the identity once whitened.
+fn is_white(problem: &Problem<'_>, objective: Objective) -> bool {
+    objective == Objective::Proxy && problem.link.is_identity() && problem.penalty.is_none()
 }
 
 /// The whitened regressors of a block, and the link's values on it for one state at a time.
@@ -189,9 +198,11 @@ impl<'a> Terms<'a> {
         for (dimension, entry) in sum.gradient.iter_mut().enumerate() {
             *entry += dot(self.white.column(dimension), &self.scores);
         }
-        self.add_gram(&mut sum.hessian, |mean, slope, _| {
-            (objective.gain(mean, slope) * slope).sqrt()
-        });
+        if !is_white(self.problem, objective) {
+            self.add_gram(&mut sum.hessian, |mean, slope, _| {
+                (objective.gain(mean, slope) * slope).sqrt()
+            });
+        }
         match extra {
             Extra::Loss => {
                 let samples = self.arguments.column(index).iter().zip(&self.means).zip(targets);

@@ -1,5 +1,6 @@
 //! One run of a system, handed out a few rows at a time.
 
+use nlds_linalg::large_buffer;
 use nlds_model::{Columns, ModelError};
 
 use crate::coupling::burn_in;
@@ -64,9 +65,7 @@ impl<'a> Stream<'a> {
         let (tail, length) =
             (self.rows.len() - kept, steps.saturating_mul(width).saturating_add(kept));
         if length > self.rows.capacity() {
-            // Fresh pages of zeros are first touched by the threads that draw the noise.
-            let mut rows = bytemuck::try_zeroed_vec(length)
-                .map_err(|()| SimError::OutOfMemory { rows: count })?;
+            let mut rows = large_buffer(length).ok_or(SimError::OutOfMemory { rows: count })?;
             rows[..kept].copy_from_slice(&self.rows[tail..]);
             self.rows = rows;
         } else {

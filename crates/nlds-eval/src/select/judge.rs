@@ -193,8 +193,7 @@ impl<'a> Judge<'a> {
 /// The index of the first held-out sample.
 fn split(samples: &Samples<'_>) -> usize {
     let wanted = samples.len() * 3 / 4;
-    let trials = samples.segments().chunk_by(|a, b| a.trial == b.trial);
-    let lengths = trials.map(|trial| trial.iter().map(|segment| segment.rows.len()).sum::<usize>());
+    let lengths = samples.trial_lengths();
     let ends: Vec<usize> = lengths
         .scan(0, |end, length| {
             *end += length;

@@ -126,16 +126,26 @@ impl Link {
                 },
             );
         }
-        let mut values = [0.0; 256];
-        for (entries, targets) in entries.chunks_mut(values.len()).zip(targets.chunks(values.len()))
-        {
-            let values = &mut values[..entries.len()];
-            values.iter_mut().zip(&*entries).for_each(|(value, entry)| *value = entry.widen());
-            self.apply(set, values);
-            for ((entry, &value), &target) in entries.iter_mut().zip(&*values).zip(targets) {
-                *entry = T::narrow(value) - target;
-            }
-        }
+        set.vectorize(
+            #[inline(always)]
+            || {
+                let mut values = [0.0; 256];
+                for (entries, targets) in
+                    entries.chunks_mut(values.len()).zip(targets.chunks(values.len()))
+                {
+                    let values = &mut values[..entries.len()];
+                    values
+                        .iter_mut()
+                        .zip(&*entries)
+                        .for_each(|(value, entry)| *value = entry.widen());
+                    self.apply(set, values);
+                    for ((entry, &value), &target) in entries.iter_mut().zip(&*values).zip(targets)
+                    {
+                        *entry = T::narrow(value) - target;
+                    }
+                }
+            },
+        );
     }
 
     /// A `u` with φ(u) = `value`, or `None` unless `value` is strictly inside the link's range.

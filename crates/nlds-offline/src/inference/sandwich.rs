@@ -1,6 +1,8 @@
 //! The covariance of each state's weights.
 
-use nlds_linalg::{Mat, MatRef, Panel, Whitening, dot, mirror, multiply};
+use std::ops::Range;
+
+use nlds_linalg::{Mat, MatRef, Panel, Whitening, mirror, multiply, reduce_in_order};
 use nlds_model::{Block, Noise};
 
 use super::Errors;
@@ -10,6 +12,9 @@ use crate::problem::{Problem, gather};
 
 /// The gradients of this many trials are gathered before their products are summed.
 const TRIALS_PER_PANEL: usize = 64;
+/// Trials are summed in about this many shares, of at least this many samples.
+const SHARES: usize = 32;
+const SHARE_SAMPLES: usize = 1024;
 
 pub struct Sandwich<'a> {
     problem: &'a Problem<'a>,
@@ -35,7 +40,7 @@ impl<'a> Sandwich<'a> {
     ) -> Result<Self, FitError> {
         let samples = problem.samples.len() as f64;
         let left = samples - problem.geometry.whitening.rank() as f64;
-        let trials = problem.samples.segments().chunk_by(|a, b| a.trial == b.trial).count() as f64;
+        let trials = problem.samples.trial_lengths().count() as f64;
         let (freedom, correction) = match kind {
             Errors::Cluster if trials < 2.0 => return Err(FitError::OneTrial),
             Errors::Cluster => (trials - 1.0, trials / (trials - 1.0) * (samples - 1.0) / left),
@@ -87,24 +92,49 @@ impl<'a> Sandwich<'a> {
 
     /// For each state, the Gram matrix of the trials' summed gradients, over the number of samples.
     fn spread_by_trial(&self, weights: MatRef<'_, f64>, states: &[usize]) -> Vec<Mat<f64>> {
+        let samples = self.problem.samples;
+        // The threads' shares end where trials do.
+        let (mut ends, mut end) = (vec![0], 0);
+        for trial in samples.trial_lengths() {
+            end += trial;
+            if end == samples.len()
+                || end - ends[ends.len() - 1] >= (samples.len() / SHARES).max(SHARE_SAMPLES)
+            {
+                ends.push(end);
+            }
+        }
+        let share = |index: usize| self.sum_trials(weights, states, ends[index]..ends[index + 1]);
+        let merge =
+            |a: Vec<Mat<f64>>, b: Vec<Mat<f64>>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+        let sums = reduce_in_order(0..ends.len() - 1, &share, &merge);
+        sums.iter().map(|sum| mirror(sum.as_ref()) / samples.len() as f64).collect()
+    }
+
+    fn sum_trials(
+        &self,
+        weights: MatRef<'_, f64>,
+        states: &[usize],
+        range: Range<usize>,
+    ) -> Vec<Mat<f64>> {
         let (samples, rank) = (self.problem.samples, self.problem.geometry.whitening.rank());
-        let mut block = Block::new(samples, &self.problem.geometry.scaling, 0..samples.len());
+        let mut block = Block::new(samples, &self.problem.geometry.scaling, range);
         let mut terms = Terms::new(self.problem, self.objective, weights, &block);
         let mut sums: Vec<TrialSums> = states.iter().map(|_| TrialSums::new(rank)).collect();
         while block.advance() {
             terms.load(&block);
+            let segments: Vec<_> = samples.segments_in(block.samples()).collect();
             for (index, sums) in sums.iter_mut().enumerate() {
                 terms.select(index, block.targets().column(states[index]));
                 let mut start = 0;
-                for segment in samples.segments_in(block.samples()) {
+                for segment in &segments {
                     let rows = start..start + segment.rows.len();
                     let slot = sums.slot_of(segment.trial, self.problem);
                     for dimension in 0..rank {
-                        let gradient = dot(
-                            &terms.white.column(dimension)[rows.clone()],
-                            &terms.scores[rows.clone()],
-                        );
-                        sums.gradients.column_mut(dimension)[slot] += gradient;
+                        let pairs = terms.white.column(dimension)[rows.clone()]
+                            .iter()
+                            .zip(&terms.scores[rows.clone()]);
+                        sums.gradients.column_mut(dimension)[slot] +=
+                            pairs.map(|(z, score)| z * score).sum::<f64>();
                     }
                     start = rows.end;
                 }
@@ -112,7 +142,7 @@ impl<'a> Sandwich<'a> {
         }
         let finish = |mut sums: TrialSums| {
             sums.flush(self.problem);
-            mirror(sums.products.as_ref()) / samples.len() as f64
+            sums.products
         };
         sums.into_iter().map(finish).collect()
     }

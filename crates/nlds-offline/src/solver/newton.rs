@@ -18,7 +18,7 @@ const DAMPING: f64 = 1e-12;
 /// The share of the promised decrease that a step must deliver (Armijo's condition).
 const SUFFICIENT: f64 = 1e-4;
 /// At a corner of the link, the squared loss has no point of zero gradient. A step of this many
-/// standard errors, or fewer, ends the refinement there.
+/// standard errors per weight, or fewer, ends the refinement there.
 const STANDARD_ERRORS: f64 = 0.01;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -214,7 +214,8 @@ impl<'a> Descent<'a> {
     fn is_cornered(&self, decrease: f64, loss: f64) -> bool {
         self.objective != Objective::Proxy
             && self.problem.link.piecewise().is_some()
-            && decrease * self.problem.samples.len() as f64 <= 2.0 * loss * STANDARD_ERRORS.powi(2)
+            && decrease * self.problem.samples.len() as f64
+                <= 2.0 * loss * STANDARD_ERRORS.powi(2) * self.step.len() as f64
     }
 
     /// The minimiser of the loss's quadratic model, as a whitened step.
