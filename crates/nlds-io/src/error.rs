@@ -96,13 +96,13 @@ pub enum Problem {
         "has {0} columns, and the limit is {MAX_COLUMNS}; time must run down the rows, so transpose it if it runs across"
     )]
     TooManyColumns(u64),
-    #[error("needs {:.2} GB of memory, which is more than is free; `nlds stream` learns from data of any size", *bytes as f64 / 1e9)]
+    #[error("needs about {:.2} GB of memory, which is more than is free; `nlds stream` learns from data of any size", *bytes as f64 / 1e9)]
     TooLarge { bytes: u64 },
 
     #[error("a quote opens and never closes; close or remove it")]
     OpenQuote,
     #[error(
-        "the row has {found} cells and the table has {expected} columns; mend or remove the row, or give --delimiter if the table is split wrongly"
+        "the table has {expected} columns and this row has {found}; mend or remove the row, or give --delimiter if the table is split wrongly"
     )]
     RowWidth { found: usize, expected: usize },
     #[error(
@@ -126,9 +126,7 @@ pub enum Problem {
         "{value:?} in column {column:?} may have a decimal mark or a thousands mark; pass --decimal point or --decimal comma"
     )]
     AmbiguousNumber { column: String, value: String },
-    #[error(
-        "{0:?} may be the header that pandas writes, or a row of data; pass --header yes or --header no"
-    )]
+    #[error("{0:?} may be a header or a row of data; pass --header yes or --header no")]
     AmbiguousHeader(String),
     #[error(
         "the dates in {0:?} may be day first or month first; pass --date-order day-first or --date-order month-first"

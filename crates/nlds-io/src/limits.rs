@@ -11,12 +11,13 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The first rows of a file settle its layout and the kind of each column.
 pub(crate) const HEAD_ROWS: usize = 1000;
 
-/// Smaller requests are not worth asking the system about.
-const SMALL_BYTES: u64 = 64 << 20;
+/// Smaller buffers are not worth asking the system about.
+const SMALL_BYTES: u64 = 32 << 20;
 
-/// Refuses a request that the system would grant, only to kill the process once it is used.
-fn check_free(bytes: u64) -> Result<(), Problem> {
-    if bytes < SMALL_BYTES {
+/// Refuses `bytes` more, towards a buffer of `total`, if the system would grant them only to kill
+/// the process once they are used.
+fn check_free(bytes: u64, total: u64) -> Result<(), Problem> {
+    if total < SMALL_BYTES {
         return Ok(());
     }
     let Ok(mut system) = sysinfo::System::new() else { return Ok(()) };
@@ -25,7 +26,7 @@ fn check_free(bytes: u64) -> Result<(), Problem> {
     let free = system.available_memory().saturating_add(system.free_swap());
     // Zero means that the system would not say.
     if free > 0 && bytes > free.min(in_container.unwrap_or(u64::MAX)) {
-        return Err(Problem::TooLarge { bytes });
+        return Err(Problem::TooLarge { bytes: total });
     }
     Ok(())
 }
@@ -38,14 +39,14 @@ pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<(), Problem>
     let more = more.max(items.len() / 4);
     let bytes = |count: usize| (count as u64).saturating_mul(size_of::<T>() as u64);
     let total = bytes(items.len().saturating_add(more));
-    let granted = check_free(bytes(more)).is_ok() && items.try_reserve_exact(more).is_ok();
-    if granted { Ok(()) } else { Err(Problem::TooLarge { bytes: total }) }
+    check_free(bytes(more), total)?;
+    items.try_reserve_exact(more).map_err(|_| Problem::TooLarge { bytes: total })
 }
 
 /// `count` zeros, whose pages the system maps when they are first written.
 pub(crate) fn zeros<T: bytemuck::Zeroable>(count: u64) -> Result<Vec<T>, Problem> {
     let bytes = count.saturating_mul(size_of::<T>() as u64);
-    check_free(bytes)?;
+    check_free(bytes, bytes)?;
     let zeros = usize::try_from(count).ok().and_then(|count| bytemuck::try_zeroed_vec(count).ok());
     zeros.ok_or(Problem::TooLarge { bytes })
 }

@@ -131,6 +131,7 @@ impl FromStr for Delimiter {
             b"comma" => Ok(Self::COMMA),
             b"semicolon" => Ok(Self::SEMICOLON),
             b"tab" | b"\t" | br"\t" => Ok(Self::TAB),
+            b"bar" => Ok(Self::BAR),
             b"space" | b" " => Ok(Self::SPACES),
             &[mark] if mark.is_ascii_punctuation() && !b"\".+-".contains(&mark) => Ok(Self(mark)),
             _ => Err(ParseOptionError("comma, semicolon, tab, space or a mark such as '|'")),
@@ -144,6 +145,7 @@ impl fmt::Display for Delimiter {
             Self::COMMA => f.write_str("comma"),
             Self::SEMICOLON => f.write_str("semicolon"),
             Self::TAB => f.write_str("tab"),
+            Self::BAR => f.write_str("bar"),
             Self::SPACES => f.write_str("space"),
             Self(mark) => char::from(mark).fmt(f),
         }

@@ -111,7 +111,7 @@ impl Table {
             };
             part.skipped += from as u64;
             if part.rows == 0 && range.end.is_none() && range.start == 0 {
-                self.reserve_for_text(reader, rows.len(), file_length);
+                self.reserve_for_text(reader, rows.len(), file_length)?;
             }
             extend(&mut self.values, &rows.values[from * width..])?;
             for (times, more) in part.times.iter_mut().zip(&rows.times) {
@@ -136,12 +136,20 @@ impl Table {
     }
 
     /// Reserves what the first block suggests the file needs, so that the rows are never moved.
-    fn reserve_for_text(&mut self, reader: &Reader, first_rows: usize, file_length: Option<u64>) {
-        if let (Format::Text(text), Some(length)) = (&reader.format, file_length) {
-            let rows = 1.05 * first_rows as f64 * length as f64 / text.head_bytes as f64;
-            // A guess that is too large is no reason to fail.
-            reserve(&mut self.values, (rows * reader.plan.width() as f64) as usize).ok();
-        }
+    fn reserve_for_text(
+        &mut self,
+        reader: &Reader,
+        first_rows: usize,
+        file_length: Option<u64>,
+    ) -> Result<()> {
+        let (Format::Text(text), Some(length)) = (&reader.format, file_length) else {
+            return Ok(());
+        };
+        let rows = 1.05 * first_rows as f64 * length as f64 / text.head_bytes as f64;
+        let guess = (rows * reader.plan.width() as f64) as usize;
+        // Later rows may be longer, so only a guess that is far too large refuses the file now.
+        let reserved = reserve(&mut self.values, guess);
+        Ok(reserved.or_else(|refusal| reserve(&mut self.values, guess / 4).map_err(|_| refusal))?)
     }
 
     fn arrange(&mut self, mut reader: Reader, mut part: Part, base: usize) -> Result<FileReport> {

@@ -1,5 +1,6 @@
 //! The command, run as a user would run it.
 
+mod files;
 mod fit;
 mod predict;
 mod report;

@@ -11,7 +11,7 @@ use crate::{
     time::{DateParser, time_of_day},
 };
 
-/// On a tie the earlier wins, since its mark is the less likely inside a cell.
+/// On a tie the earlier wins.
 const CANDIDATES: [Delimiter; 5] =
     [Delimiter::COMMA, Delimiter::TAB, Delimiter::SEMICOLON, Delimiter::BAR, Delimiter::SPACES];
 
@@ -32,7 +32,7 @@ pub(super) fn detect(head: &[u8]) -> Delimiter {
     if let Some(delimiter) = declared(first_line) {
         return delimiter;
     }
-    let mut best = (0, Delimiter::COMMA);
+    let mut best = (Score::default(), Delimiter::COMMA);
     let mut tried_one_column = false;
     for delimiter in CANDIDATES {
         // Marks that the text lacks all give the same single column.
@@ -44,14 +44,34 @@ pub(super) fn detect(head: &[u8]) -> Delimiter {
         if delimiter == Delimiter::COMMA && is_column_of_decimal_commas(&sample) {
             return Delimiter::SEMICOLON;
         }
-        let (read, total) = readable_bytes(&sample);
-        // Any sentence splits at its spaces, so they must explain most of the text.
-        let is_plausible = delimiter != Delimiter::SPACES || 2 * read > total || best.0 == 0;
-        if read > best.0 && is_plausible {
-            best = (read, delimiter);
+        let score = score(&sample, best.1);
+        let wins = match delimiter {
+            // Any sentence splits at its spaces, so they must explain most of the text. But
+            // `12 345` on every row is two numbers, not one with a space between its thousands.
+            Delimiter::SPACES if best.0.read > 0 => {
+                let is_better =
+                    (score.read, best.0.width == 1 && score.width > 1) > (best.0.read, false);
+                is_better && 2 * score.read > score.total && !score.leaves_rival
+            }
+            _ => score.read > best.0.read,
+        };
+        if wins {
+            best = (score, delimiter);
         }
     }
     best.1
+}
+
+/// How well a delimiter explains the later rows of a sample.
+#[derive(Default)]
+struct Score {
+    /// The bytes of numbers and dates in rows of the best width, and that width.
+    read: usize,
+    width: usize,
+    /// The bytes of all cells.
+    total: usize,
+    /// Whether the best delimiter so far is left inside words on every row.
+    leaves_rival: bool,
 }
 
 fn sample(head: &[u8], delimiter: Delimiter) -> Vec<Record<'_>> {
@@ -61,8 +81,7 @@ fn sample(head: &[u8], delimiter: Delimiter) -> Vec<Record<'_>> {
     all.take_while(|(index, record)| *index < 6 || record.offset < BYTES).map(|(_, r)| r).collect()
 }
 
-/// In the later rows, the bytes of values in rows of the best width, and all bytes of cells.
-fn readable_bytes(sample: &[Record<'_>]) -> (usize, usize) {
+fn score(sample: &[Record<'_>], rival: Delimiter) -> Score {
     let mut dates = DateParser::default();
     let mut is_value = |cell: &[u8]| {
         number::read(cell).is_some()
@@ -70,14 +89,18 @@ fn readable_bytes(sample: &[Record<'_>]) -> (usize, usize) {
             || dates.parse(cell).is_some()
             || time_of_day(cell).is_some()
     };
-    let (mut by_width, mut total) = (BTreeMap::new(), 0);
+    let mut score = Score { leaves_rival: true, ..Score::default() };
+    let mut by_width = BTreeMap::new();
     for record in sample[sample.len() / 2..].iter().rev().take(12) {
-        let sizes = record.cells.iter().map(|cell| (cell, cell.len() + 1));
-        total += sizes.clone().map(|(_, size)| size).sum::<usize>();
-        let read: usize = sizes.filter(|(c, _)| c.is_empty() || is_value(c)).map(|(_, n)| n).sum();
-        *by_width.entry(record.cells.len()).or_insert(0) += read;
+        let (values, words): (Vec<_>, Vec<_>) =
+            record.cells.iter().partition(|cell| cell.is_empty() || is_value(cell));
+        let bytes = |cells: &[&Vec<u8>]| cells.iter().map(|cell| cell.len() + 1).sum::<usize>();
+        *by_width.entry(record.cells.len()).or_insert(0) += bytes(&values);
+        score.total += bytes(&values) + bytes(&words);
+        score.leaves_rival &= words.iter().any(|word| word.contains(&rival.0));
     }
-    (by_width.into_values().max().unwrap_or(0), total)
+    let (width, read) = by_width.into_iter().max_by_key(|&(_, read)| read).unwrap_or_default();
+    Score { read, width, ..score }
 }
 
 /// One name over rows such as `1,5`.

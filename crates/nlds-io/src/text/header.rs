@@ -1,6 +1,9 @@
 //! Finds the header and the first row of data among titles, comments and units.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashSet},
+};
 
 use super::{
     cells::{Record, Splitter, comment_text, trim},
@@ -68,6 +71,11 @@ pub(super) fn locate(
     if header.is_none() && has_header != Some(false) {
         is_numbered = is_pandas_header(&records[first..], has_header.is_some())?;
         header = (is_numbered || has_header.is_some()).then_some(first);
+        if header.is_none() && body.may_be_codes(&records[first]) {
+            return Err(
+                Problem::AmbiguousHeader(excerpt(records[first].text)).at(records[first].line)
+            );
+        }
     }
     let Some(header) = header else {
         let commented = (has_header.is_none())
@@ -119,38 +127,31 @@ impl<'a> Body<'a> {
         fit
     }
 
-    /// The row with the most distinct names. Of equals, the first of those nearest the data.
+    /// The row with the most distinct names. Of equals, the first that no blank line or setting,
+    /// such as `Rate,100`, parts from the data.
     fn best_header(
         &self,
         records: &[Record<'_>],
         above: impl Iterator<Item = usize>,
     ) -> Option<usize> {
-        let mut best: Option<(usize, usize)> = None;
-        for index in above.filter(|&index| self.may_be_header(&records[index])) {
-            let cells = records[index].cells.iter().take(self.profiles.len());
-            let named = cells.filter(|cell| !cell.is_empty());
-            let is_set_apart = |(_, earlier): (_, usize)| {
-                records[earlier..index].iter().any(|record| record.filled_width() == 0)
-                    || records[earlier].filled_width()
-                        > records[index].filled_width().max(self.profiles.len())
-            };
-            let count = named.collect::<HashSet<_>>().len();
-            if best.is_none_or(|best| count > best.0 || (count == best.0 && is_set_apart(best))) {
-                let is_units_of_best = best.is_some_and(|(_, earlier)| {
-                    records[earlier].filled_width() >= records[index].filled_width()
-                        && records[earlier]
-                            .cells
-                            .iter()
-                            .take(self.profiles.len())
-                            .all(|c| !c.is_empty())
-                        && !is_set_apart((0, earlier))
-                });
-                if !is_units_of_best {
-                    best = Some((count, index));
-                }
-            }
-        }
-        best.map(|(_, index)| index)
+        let width = self.profiles.len();
+        let (mut group, mut previous) = (0, 0);
+        let ranked = above.filter_map(|index| {
+            let (record, fit) = (&records[index], self.fit(&records[index]));
+            let is_candidate = self.may_be_header(record);
+            let follows_blank = records[previous..index].iter().any(|r| r.filled_width() == 0);
+            group +=
+                usize::from(follows_blank || (!is_candidate && fit.values > 0 && fit.words > 0));
+            previous = index;
+            let cells = record.cells.iter().take(width).enumerate();
+            let names: HashSet<_> = cells
+                .filter(|(at, cell)| *at == 0 || !cell.is_empty())
+                .map(|(_, cell)| cell)
+                .collect();
+            let rank = (names.len(), record.filled_width() <= width, group, fit.values == 0);
+            is_candidate.then_some((rank, Reverse(index)))
+        });
+        ranked.max().map(|(_, Reverse(index))| index)
     }
 
     fn may_be_header(&self, record: &Record<'_>) -> bool {
@@ -163,27 +164,28 @@ impl<'a> Body<'a> {
         // Such as `date,2019,2020` or `time,400,410`.
         let names_by_number = || {
             let name = String::from_utf8_lossy(record.cell(0));
-            let numbers: Option<Vec<_>> = record.cells[1..record.filled_width()]
-                .iter()
-                .map(|cell| number::read(cell))
-                .collect();
-            let are_codes = numbers.is_some_and(|numbers| {
-                let values = numbers.iter().map(|number| number.value());
-                values.len() > 1
-                    && values.clone().all(|v| v.fract() == 0.0)
-                    && values.is_sorted_by(|a, b| a < b)
-            });
+            let is_time =
+                self.profiles[0].kind != Kind::Number || Hint::of_name(&name, true).is_some();
             !name.contains(|c: char| c.is_ascii_digit())
                 && !self.profiles[0].admits(record.cell(0))
-                && (are_codes
-                    || self.profiles[0].kind != Kind::Number
-                    || Hint::of_name(&name, true).is_some())
+                && (is_time || are_codes(record.cells[1..record.filled_width()].iter()))
         };
         let first_is_word =
             self.profiles[0].holds_values() && !self.missing.has_word(record.cell(0));
         fit.words > 0
             && names_enough
             && (fit.words > fit.values || (first_is_word && names_by_number()))
+    }
+
+    /// Whether `record` is like `1,2,3`, over columns in which every number has a fraction.
+    fn may_be_codes(&self, record: &Record<'_>) -> bool {
+        let numeric =
+            || self.profiles.iter().zip(&record.cells).filter(|(p, _)| p.kind == Kind::Number);
+        let has_fractions = |profile: &Profile| {
+            profile.values.len() >= 5 && profile.values.iter().all(|value| value.fract() != 0.0)
+        };
+        are_codes(numeric().map(|(_, cell)| cell))
+            && numeric().all(|(profile, _)| has_fractions(profile))
     }
 
     fn is_units(&self, record: &Record<'_>) -> bool {
@@ -229,6 +231,13 @@ impl<'a> Body<'a> {
         }
         Ok(names)
     }
+}
+
+/// Whether there are several cells, all whole numbers and rising, as channels or years are.
+fn are_codes<'a>(cells: impl Iterator<Item = &'a Vec<u8>>) -> bool {
+    let codes: Option<Vec<u64>> =
+        cells.map(|cell| str::from_utf8(cell).ok()?.parse().ok()).collect();
+    codes.is_some_and(|codes| codes.len() > 1 && codes.is_sorted_by(|a, b| a < b))
 }
 
 /// Names such as `Time (s)` in a table that is aligned with spaces.

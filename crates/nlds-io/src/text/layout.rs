@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{
     cells::{Record, records, trim},
     delimiter, header,
+    label::{is_total, label},
     number::Missing,
-    parser::{is_total, label},
     profile::{Marks, NumberStyle, Profile},
 };
 use crate::{
@@ -82,6 +82,7 @@ pub(super) fn survey(
 
     let has_index = start.names.is_some()
         && real_width > 1
+        && profiles[0].kind != Kind::Empty
         && (matches!(&*names[0], "" | "#") || names[0].starts_with("Unnamed: "));
     let aliases = name_columns(&mut names, has_index, start.is_numbered);
     let described = names.into_iter().zip(aliases).zip(profiles).enumerate();

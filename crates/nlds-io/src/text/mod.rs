@@ -5,9 +5,11 @@ mod cells;
 mod delimiter;
 mod digits;
 mod header;
+mod label;
 mod layout;
 mod number;
 mod parser;
+mod plain;
 mod profile;
 
 use std::{

@@ -3,23 +3,21 @@
 //! Most lines are plain, and one pass both splits and reads them. Any line that this pass cannot
 //! finish is read again through the CSV library, which also finds what is wrong with it.
 
-use memchr::{memchr2, memchr3};
-use xxhash_rust::xxh3::xxh3_64;
-
 use super::{
     blocks::Block,
     cells::{Splitter, comment_text, count_lines, record_length, trim},
-    digits::{leading_decimal, leading_decimals},
+    digits::leading_decimals,
+    label::{is_total, label},
     layout::Layout,
-    number::{self, Missing},
+    number,
+    plain::{Slot, leading_cell, leading_number},
     profile::Unreadable,
 };
 use crate::{
     Delimiter, Problem,
     error::excerpt,
-    names,
     plan::{Plan, Use},
-    rows::{Gap, NO_LABEL, Rows, Tally, number_label},
+    rows::{Gap, NO_LABEL, Rows, Tally},
     time::{DateParser, Readings, time_of_day},
 };
 
@@ -58,61 +56,6 @@ pub(super) fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Rows {
     parser.rows
 }
 
-/// Whether `cell` labels a row of totals.
-pub(super) fn is_total(cell: &[u8]) -> bool {
-    const LABELS: [&str; 8] =
-        ["total", "totals", "grand total", "sum", "summe", "mean", "average", "count"];
-    let cell = cell.strip_suffix(b":").unwrap_or(cell);
-    LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
-}
-
-/// The label of the trial that `cell` names, however its case, accents or digits are written.
-pub(super) fn label(cell: &[u8], missing: &Missing) -> u64 {
-    use unicode_normalization::UnicodeNormalization;
-    // Longer numbers would be rounded, and two trials merged.
-    let number = (cell.len() <= 15).then(|| fast_float2::parse::<f64, _>(cell).ok()).flatten();
-    match number {
-        _ if cell.is_empty() => NO_LABEL,
-        Some(number) if number.fract() == 0.0 || number.is_nan() => {
-            number_label(missing.mask(number))
-        }
-        _ => match str::from_utf8(cell) {
-            Ok(_) => {
-                xxh3_64(names::tidy(cell).nfkc().collect::<String>().to_lowercase().as_bytes())
-            }
-            Err(_) => xxh3_64(cell),
-        },
-    }
-}
-
-/// The number that fills the first cell of `text`, and the text after it.
-#[inline(always)]
-fn leading_number(text: &[u8], mark: u8, delimiter: Delimiter) -> Option<(f64, &[u8])> {
-    let fills_cell = |(value, length): (f64, usize)| {
-        delimiter.ends_cell(*text.get(length)?).then(|| (value, &text[length..]))
-    };
-    leading_decimal(text, mark).and_then(fills_cell).or_else(|| {
-        let (value, length) =
-            (mark == b'.').then(|| fast_float2::parse_partial::<f64, _>(text).ok())??;
-        fills_cell((value, length)).filter(|_| !value.is_infinite())
-    })
-}
-
-/// The first cell of `text` and the text after it, unless its quotes need the CSV library.
-fn leading_cell(text: &[u8], delimiter: Delimiter) -> Option<(&[u8], &[u8])> {
-    let (cell, rest) = match text {
-        [b'"', rest @ ..] => {
-            let (cell, rest) = rest.split_at(memchr2(b'"', b'\n', rest)?);
-            (cell, rest.strip_prefix(b"\"")?)
-        }
-        _ if delimiter == Delimiter::SPACES => text.split_at(memchr3(b' ', b'\t', b'\n', text)?),
-        _ => text.split_at(memchr2(delimiter.0, b'\n', text)?),
-    };
-    let cell = trim(cell);
-    let is_plain = cell.first().map_or(delimiter != Delimiter::SPACES, |&first| first != b'"');
-    (is_plain && delimiter.ends_cell(*rest.first()?)).then_some((cell, rest))
-}
-
 /// Why a cell cannot be used. Cheap to make, since the plain pass throws it away.
 #[derive(Clone, Copy)]
 enum Fault {
@@ -120,38 +63,6 @@ enum Fault {
     Ambiguous,
     Infinite,
     NotATime,
-}
-
-/// Where a column's values go.
-#[derive(Clone, Copy)]
-struct Slot {
-    place: usize,
-    mark: u8,
-    /// How many of the next columns have the same decimal mark, and the next places.
-    followers: usize,
-}
-
-impl Slot {
-    fn for_columns(layout: &Layout, plan: &Plan) -> Vec<Option<Self>> {
-        let mut slots: Vec<Option<Self>> = vec![None; plan.uses.len() + 1];
-        for (column, action) in plan.uses.iter().enumerate().rev() {
-            let mark = layout.styles[column].trusted_mark();
-            // A comma that separates the cells is a decimal mark only inside quotes.
-            if let Use::Value(place) = *action
-                && mark != layout.delimiter.0
-            {
-                let next =
-                    slots[column + 1].filter(|next| (next.place, next.mark) == (place + 1, mark));
-                slots[column] = Some(Self {
-                    place,
-                    mark,
-                    followers: next.map_or(0, |next| next.followers + 1),
-                });
-            }
-        }
-        slots.pop();
-        slots
-    }
 }
 
 struct Parser<'a> {

@@ -40,7 +40,8 @@ impl Profile {
     pub(super) fn of(cells: &[&[u8]], missing: &Missing, follows_dates: bool) -> Self {
         let mut profile =
             Self { kind: Kind::Text, values: Vec::new(), marks: Marks::default(), unit: None };
-        let (mut filled, mut bare, mut spaced_units, mut units) = (0, 0, 0, Vec::new());
+        let (mut filled, mut bare, mut marked, mut spaced_units, mut units) =
+            (0, 0, 0, 0, Vec::new());
         for &cell in cells {
             let is_missing = missing.has_word(cell);
             filled += u64::from(!is_missing);
@@ -56,11 +57,12 @@ impl Profile {
                 let is_label = !number.is_empty() && !cell.contains(&b' ') && unit.is_ascii();
                 spaced_units += u64::from(reading.is_some() && !is_label);
             }
+            marked += u64::from(reading.is_none() && is_marked_number(cell));
             let value = reading.map_or(f64::NAN, |read| missing.mask(profile.count(read)));
             profile.values.push(value);
         }
         let has_one_unit = units.windows(2).all(|pair| pair[0] == pair[1]);
-        let numbers = bare + if has_one_unit { units.len() as u64 } else { spaced_units };
+        let numbers = bare + marked + if has_one_unit { units.len() as u64 } else { spaced_units };
         if has_one_unit && units.len() as u64 > bare {
             profile.unit = units.first().map(|&unit| unit.to_owned());
         }
@@ -109,6 +111,14 @@ impl Profile {
             Kind::Text | Kind::Empty => false,
         }
     }
+}
+
+/// Such as `<0.1` or `[2.5`: unreadable, but no reason to take its column for text.
+fn is_marked_number(cell: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(cell);
+    let inner = text.strip_prefix("np.float64").unwrap_or(&text);
+    let inner = inner.trim_matches(|c| "<>=≤≥~≈[]() ".contains(c));
+    inner.len() < text.len() && number::read(inner.as_bytes()).is_some()
 }
 
 /// The kind and values of a column in which most of the `filled` cells are dates or times of day.

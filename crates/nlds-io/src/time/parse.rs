@@ -14,15 +14,16 @@ pub(crate) type Readings = [f64; 2];
 /// The reading of a date that does not exist in that order.
 pub(crate) const IMPOSSIBLE: f64 = f64::INFINITY;
 
-/// No text fits two of these, so the order in which they are tried does not matter.
+/// No text means different things in two of these, so the order in which they are tried does not matter.
 #[rustfmt::skip]
-const DATES: [&[&str]; 26] = [
+const DATES: [&[&str]; 30] = [
     &["%d/%m/%Y", "%m/%d/%Y"], &["%d/%m/%y", "%m/%d/%y"],
     &["%d-%m-%Y", "%m-%d-%Y"], &["%d-%m-%y", "%m-%d-%y"],
     &["%d.%m.%Y", "%m.%d.%Y"], &["%d.%m.%y", "%m.%d.%y"],
     &["%Y-%m-%d"], &["%Y/%m/%d"], &["%Y.%m.%d"], &["%Y年%m月%d日"],
     &["%d %b %Y"], &["%d %B %Y"], &["%d-%b-%Y"], &["%d-%b-%y"], &["%d/%b/%Y"],
     &["%b %d, %Y"], &["%B %d, %Y"], &["%a, %d %b %Y"], &["%A, %B %d, %Y"],
+    &["%b %d %Y"], &["%B %d %Y"], &["%d. %b %Y"], &["%d. %B %Y"],
     &["%Y-%m"], &["%Y/%m"], &["%YM%m"], &["%m/%Y"], &["%b %Y"], &["%B %Y"], &["%b-%y"],
 ];
 
@@ -80,7 +81,7 @@ impl DateParser {
         if let Some(stamp) = self.last_used.and_then(|index| spelled(DATES[index], cell)) {
             return Some(stamp);
         }
-        iso(cell).or_else(|| period(cell)).or_else(|| {
+        iso(cell).or_else(|| period(cell)).or_else(|| ctime(cell)).or_else(|| {
             let mut fitting = DATES.iter().enumerate();
             let (index, stamp) = fitting.find_map(|(i, forms)| Some((i, spelled(forms, cell)?)))?;
             self.last_used = Some(index);
@@ -106,6 +107,12 @@ fn iso(cell: &[u8]) -> Option<Stamp> {
     let pieces = Pieces::parse(cell).ok()?;
     let offset = pieces.to_numeric_offset().map(|offset| offset.seconds());
     Some(stamp(pieces.date(), pieces.time().map_or(0.0, seconds), offset))
+}
+
+/// `Wed Jan 31 10:00:00 2024`
+fn ctime(cell: &[u8]) -> Option<Stamp> {
+    let time = BrokenDownTime::parse("%a %b %d %T %Y", cell).ok()?.to_datetime().ok()?;
+    Some(stamp(time.date(), seconds(time.time()), None))
 }
 
 /// The first day of a quarter (`1959Q1`, `Q1 1959`) or of an ISO week (`2024-W05`).
@@ -164,12 +171,22 @@ fn zoned_time(text: &[u8]) -> Option<(f64, Option<i32>)> {
     if let Some(seconds) = plain_time(text) {
         return Some((seconds, None));
     }
+    let mut text = text.to_vec();
+    // A decimal comma, as in `10:00:00,5`.
+    if let [_, _, b':', _, _, b':', _, _, mark @ b',', ..] = &mut text[..] {
+        *mark = b'.';
+    }
+    let text = &text[..];
     let has_meridiem = text.last().is_some_and(|last| last.eq_ignore_ascii_case(&b'm'));
     TIMES[if has_meridiem { 0 } else { 2 }..].iter().find_map(|form| {
         let (parts, length) = BrokenDownTime::parse_prefix(form, text).ok()?;
         let offset = match text[length..].trim_ascii() {
             b"" => None,
             b"Z" | b"UTC" | b"GMT" => Some(0),
+            // An abbreviation such as IST names several zones, so the time is taken as written.
+            zone if (3..=5).contains(&zone.len()) && zone.iter().all(u8::is_ascii_uppercase) => {
+                None
+            }
             zone => {
                 let parse = |form| BrokenDownTime::parse(form, zone).ok()?.offset();
                 Some(["%:z", "%z"].into_iter().find_map(parse)?.seconds())
@@ -179,11 +196,24 @@ fn zoned_time(text: &[u8]) -> Option<(f64, Option<i32>)> {
     })
 }
 
-/// Seconds since midnight.
+/// Seconds since midnight, or since the start of a run.
 pub(crate) fn time_of_day(cell: &[u8]) -> Option<f64> {
-    let (seconds, offset) =
-        cell.first().filter(|b| b.is_ascii_digit()).and_then(|_| zoned_time(cell))?;
-    Some(seconds - f64::from(offset.unwrap_or(0)))
+    cell.first().filter(|first| first.is_ascii_digit())?;
+    let zoned = zoned_time(cell).map(|(seconds, offset)| seconds - f64::from(offset.unwrap_or(0)));
+    zoned.or_else(|| elapsed(str::from_utf8(cell).ok()?))
+}
+
+/// `25:00:00`, the `2 days 01:00:00` of pandas, or the minutes and seconds of `12:34.5`.
+fn elapsed(text: &str) -> Option<f64> {
+    let (days, text) = text.split_once(" days ").unwrap_or(("0", text));
+    let (first, rest) = text.split_once(':')?;
+    let (days, first) =
+        (f64::from(days.parse::<u32>().ok()?), f64::from(first.parse::<u32>().ok()?));
+    let (unit, within) = match rest.contains('.') && !rest.contains(':') {
+        true => (60.0, format!("00:00:{rest}")),
+        false => (3600.0, format!("00:{rest}")),
+    };
+    Some(days * DAY + first * unit + seconds(within.parse().ok()?))
 }
 
 /// A date that is written as a number.

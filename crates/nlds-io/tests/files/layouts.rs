@@ -18,6 +18,13 @@ fn every_layout_gives_the_same_numbers() {
             "a,b",
             "Details,Values,\nsite,a,b\n\"x\n\"\"1\"\", 2\",1.5,-2\n5\" pipe,3,4.25\n#3,0.5,6\n",
         ),
+        ("a,b", "Model,DSO\nInterval,0.001\nPoints,3\na,b\n1.5,-2\n3,4.25\n0.5,6\n"),
+        ("a,b", "Gain,2,3\nt,a,b\n0,1.5,-2\n1,3,4.25\n2,0.5,6\n"),
+        ("a,b", "| a | b |\n|---|---|\n| 1.5 | -2 |\n| 3 | 4.25 |\n| 0.5 | 6 |\n"),
+        (
+            "a,b",
+            "when,a,b\n1 Mai 2024 10:00,1.5,-2\n2 Mai 2024 10:00,3,4.25\n3 Mai 2024 10:00,0.5,6\n",
+        ),
         ("a,b", "# a b\n1.5 -2\n3 4.25\n0.5 6\n"),
         ("a,b", "\"a\" \"b\"\n\"1\" 1.5 -2\n\"2\" 3 4.25\n\"3\" 0.5 6\n"),
         ("a,b", "Unnamed: 0,a,b\n7,1.5,-2\n2,3,4.25\n4,0.5,6\n"),
@@ -68,6 +75,22 @@ fn thousands_marks_follow_the_evidence() {
 #[test]
 fn one_column_of_decimal_commas_is_not_two() {
     assert_eq!(read("x\n1,5\n2,25\n0,5\n", &defaults()).trajectory.values(), [1.5, 2.25, 0.5]);
+}
+
+#[test]
+fn spaces_between_whole_numbers_part_columns() {
+    assert_eq!(
+        read("7 120\n3 455\n9 310\n", &defaults()).trajectory.values(),
+        [7., 120., 3., 455., 9., 310.]
+    );
+}
+
+#[test]
+fn rising_whole_numbers_over_fractions_may_be_names() {
+    let text = format!("400,410\n{}", "0.5,1.25\n".repeat(12));
+    refusal(&text, &defaults(), &["line 1:", "--header"]);
+    let data = read(&text, &options(|o| o.spelling.header = Some(true)));
+    assert_eq!(data.trajectory.columns().states(), ["400", "410"]);
 }
 
 #[test]

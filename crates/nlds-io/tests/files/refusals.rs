@@ -20,6 +20,7 @@ fn a_stray_word_is_an_error_wherever_it_is() {
     }
     refusal("oops,1.5\n2.5,3\n1,4\n3,3\n", &defaults(), &["line 1:", "\"oops\""]);
     refusal("a,b\nOFF,1\nOFF,5\nOFF,2\n2.5,3\n", &defaults(), &["\"OFF\""]);
+    refusal("a,b\n<0.1,1\n<0.1,5\n<0.2,2\n", &defaults(), &["\"<0.1\""]);
     refusal("a,b\n1 kg,1\n500 g,5\n2 kg,2\n", &defaults(), &["\"1 kg\""]);
 }
 
@@ -28,14 +29,14 @@ fn a_bad_row_names_its_line() {
     for (row, cause) in [
         ("inf,1", "infinite"),
         ("1,-1e999", "infinite"),
-        ("1.5", "has 1 cells"),
-        ("1,5,2", "has 3 cells"),
+        ("1.5", "this row has 1"),
+        ("1,5,2", "this row has 3"),
         ("\"1,2", "never closes"),
         ("Total,3", "data follows"),
     ] {
         refusal(with_row(20_000, row), &defaults(), &["line 20002:", cause]);
     }
-    refusal("a,b,c\n1,2,3\n4,5,6\n7,8,1\n3,1", &defaults(), &["line 5:", "has 2 cells"]);
+    refusal("a,b,c\n1,2,3\n4,5,6\n7,8,1\n3,1", &defaults(), &["line 5:", "this row has 2"]);
     refusal(
         "d,x\n2024-02-27,1\n2024-02-28,5\n2024-02-30,2\n",
         &defaults(),
