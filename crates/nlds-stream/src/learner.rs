@@ -13,6 +13,10 @@ use crate::{Online, StreamError};
 
 /// No regressor or state may be larger, so that sums of their squares stay finite.
 const LARGEST: f64 = 1e140;
+/// Rows that are to be copied are checked about this many values at a time.
+const LOOK_AHEAD: usize = 1 << 13;
+/// Work on this many values is worth sharing among threads.
+const SHARED_VALUES: usize = 1 << 16;
 
 /// An estimator part of the way through a stream. [`Online::start`] makes one.
 #[derive(Clone, Debug)]
@@ -76,14 +80,29 @@ impl Learner {
         if !rows.len().is_multiple_of(width) {
             return Err(ModelError::RaggedRows { values: rows.len(), width }.into());
         }
+        if rows.len() < 4 * SHARED_VALUES {
+            return self.take_in(rows);
+        }
+        // From within the thread pool, each block finds the other threads still awake.
+        rayon::scope(|_| self.take_in(rows))
+    }
+
+    fn take_in(&mut self, rows: &[f64]) -> Result<(), StreamError> {
+        let width = self.columns().width();
         // The rows from `start` up to `at` are complete, and have been taken in.
         let (mut start, mut at) = (0, 0);
         while at < rows.len() {
             let backlog = &self.state.backlog;
-            if backlog.waiting() == 0 && at - start >= self.regressors.longest_lag() * width {
+            let has_lags = at - start >= self.regressors.longest_lag() * width;
+            if backlog.waiting() == 0
+                && has_lags
+                && !rows[at..][..width].iter().any(|value| value.is_nan())
+            {
                 at = self.learn_in_place(rows, at)?;
             }
-            let wanted = self.rows_wanted().saturating_mul(width).min(rows.len() - at);
+            // A short look ahead keeps the cost of each missing row small.
+            let wanted = self.rows_wanted().min(LOOK_AHEAD.div_ceil(width)) * width;
+            let wanted = wanted.min(rows.len() - at);
             let taken = self.complete_rows(&rows[at..][..wanted]);
             self.hold(taken)?;
             at += taken.len();
@@ -240,22 +259,8 @@ impl Learner {
 
     /// The rows before the first that is missing or refused.
     fn complete_rows<'a>(&self, rows: &'a [f64]) -> &'a [f64] {
-        const PIECE: usize = 512;
-        let (width, largest) = (self.columns().width(), self.largest);
-        let plain = InstructionSet::best().vectorize(
-            #[inline(always)]
-            || {
-                let mut plain = 0;
-                for piece in rows.chunks(PIECE) {
-                    if !piece.iter().fold(true, |all, value| all & (value.abs() < largest)) {
-                        return plain + piece.iter().take_while(|v| v.abs() < largest).count();
-                    }
-                    plain += piece.len();
-                }
-                plain
-            },
-        );
-        let mut count = plain / width;
+        let width = self.columns().width();
+        let mut count = count_below(rows, self.largest) / width;
         if self.regressors.is_transformed(0) {
             let allowed = |row: &&[f64]| self.regressors.check_transform(row, 0).is_ok();
             count = rows.chunks(width).take(count).take_while(allowed).count();
@@ -278,4 +283,27 @@ impl Learner {
         self.state.rows += 1;
         Ok(())
     }
+}
+
+/// How many of `values` come before the first that is NaN or reaches `limit` in size.
+fn count_below(values: &[f64], limit: f64) -> usize {
+    const PIECE: usize = 512;
+    if values.len() >= SHARED_VALUES {
+        let (first, second) = values.split_at(values.len() / 2);
+        let counts = rayon::join(|| count_below(first, limit), || count_below(second, limit));
+        return counts.0 + if counts.0 == first.len() { counts.1 } else { 0 };
+    }
+    let is_below = |value: &f64| value.abs() < limit;
+    InstructionSet::best().vectorize(
+        #[inline(always)]
+        || {
+            for (index, piece) in values.chunks(PIECE).enumerate() {
+                if piece.iter().fold(0, |any, value| any | u64::from(!is_below(value))) != 0 {
+                    return index * PIECE
+                        + piece.iter().take_while(|value| is_below(value)).count();
+                }
+            }
+            values.len()
+        },
+    )
 }

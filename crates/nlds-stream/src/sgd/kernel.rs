@@ -7,390 +7,324 @@
 //! W[k] · z[k] = W[0] · z[k] − Σ_{l<k} e[l] · (z[l] · z[k])
 //! ```
 //!
-//! so they are one product, a short recurrence on the inner products of the four samples, and one
-//! update. The weights are the same but for rounding. States never mix, so threads can share them.
+//! so they are one product, a short recurrence on the overlaps `z[l] · z[k]`, and one update. The
+//! weights are the same but for rounding.
 
-use std::array;
+#![expect(clippy::needless_range_loop, reason = "one index runs along several arrays at once")]
+
 use std::ops::Range;
 
-use bytemuck::Zeroable;
-use nlds_linalg::{InstructionSet, Mat};
-use nlds_model::Link;
-use pulp::{Simd, WithSimd};
-use rayon::prelude::*;
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use pulp::Simd;
 
 use super::Iterate;
-use crate::Sgd;
+use super::errors::{Errors, Lanes};
 
-const CHUNK: usize = 4;
-/// A thread takes states in multiples of this many, for at least this many multiplications.
-const SHARE: (usize, usize) = (4, 1 << 17);
+pub const CHUNK: usize = 4;
+/// As a count of regressors at compile time, it stands for one that is only known at run time.
+const ANY: usize = 0;
 /// A descent has diverged when one buffer's squared errors are this many times what weights of zero
 /// would have made over the whole stream.
 const DIVERGED: f64 = 1e4;
 
 /// The inner products of a chunk's samples, below the diagonal.
-type Overlaps<const K: usize> = [[f64; K]; K];
+type Overlaps<T, const K: usize> = [[T; K]; K];
 
-/// Some buffers to learn from.
+/// No load or store of it straddles two cache lines.
 #[derive(Clone, Copy)]
-pub struct Round<'a> {
-    pub link: &'a Link,
+#[repr(align(64))]
+struct Aligned<T>(T);
+
+pub struct Buffer<'a> {
     /// Holds each sample's regressors, followed by its targets.
     pub table: &'a [f64],
-    /// Where in the table each visit finds its sample, buffer after buffer.
+    /// Where in the table each step finds its sample.
     pub visits: &'a [usize],
-    /// γ for each buffer.
-    pub steps: &'a [f64],
-    /// What γ is multiplied by for each state.
-    pub gains: &'a [f64],
-}
-
-impl Round<'_> {
-    /// Takes all the steps, or fails with the index of the first buffer that diverged.
-    pub fn descend(self, sgd: &Sgd, iterate: &mut Iterate) -> Result<(), usize> {
-        let (count, states) = iterate.weights.shape();
-        let threads =
-            (self.visits.len() * count * states / SHARE.1).clamp(1, states.div_ceil(SHARE.0));
-        let threads = if threads > 1 { threads.min(rayon::current_num_threads()) } else { 1 };
-        let length = states.div_ceil(threads).next_multiple_of(SHARE.0);
-        let unaveraged = sgd.average_from.saturating_sub(iterate.buffers).min(self.steps.len());
-        let share = |first: usize| {
-            let states = first..states.min(first + length);
-            let share =
-                Share { round: self, buffer: sgd.buffer, unaveraged, start: iterate, states };
-            InstructionSet::best().dispatch(share)
-        };
-        let firsts: Vec<usize> = (0..states).step_by(length).collect();
-        let shares: Vec<_> = match firsts[..] {
-            [only] => vec![share(only)],
-            _ => firsts.par_iter().map(|&first| share(first)).collect(),
-        };
-        if let Some(&buffer) = shares.iter().filter_map(|share| share.as_ref().err()).min() {
-            return Err(buffer);
-        }
-        for (first, share) in firsts.into_iter().zip(shares.into_iter().flatten()) {
-            let states = first..first + share.baselines.len();
-            iterate.weights.get_mut(.., states.clone()).copy_from(share.weights);
-            iterate.total.get_mut(.., states.clone()).copy_from(share.total);
-            iterate.baselines[states].copy_from_slice(&share.baselines);
-        }
-        iterate.buffers += self.steps.len();
-        iterate.averaged += self.steps.len() - unaveraged;
-        Ok(())
-    }
-}
-
-/// One thread's states.
-struct Share<'a> {
-    round: Round<'a>,
-    buffer: usize,
-    /// How many of the round's buffers stay out of the average.
-    unaveraged: usize,
-    start: &'a Iterate,
-    states: Range<usize>,
-}
-
-impl WithSimd for Share<'_> {
-    type Output = Result<Iterate, usize>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let narrow = self.states.len() <= S::F64_LANES;
-        match (self.round.link.piecewise(), narrow) {
-            (Some(line), true) => self.run::<S, 1>(simd, BrokenLine::from(line)),
-            (Some(line), false) => self.run::<S, 2>(simd, BrokenLine::from(line)),
-            (None, _) => self.run::<S, 2>(simd, self.round.link),
-        }
-    }
-}
-
-impl Share<'_> {
-    #[inline(always)]
-    fn run<S: Simd, const N: usize>(&self, simd: S, link: impl Errors) -> Result<Iterate, usize> {
-        let Round { visits, steps, .. } = self.round;
-        let firsts = self.states.clone().step_by(N * S::F64_LANES);
-        let mut tiles: Vec<Tile<S, N>> = firsts.map(|first| Tile::new(simd, self, first)).collect();
-        let mut overlaps = vec![[[0.0; CHUNK]; CHUNK]; self.buffer / CHUNK];
-        let at_zero = self.buffer as f64 * self.round.link.value(0.0).powi(2);
-        for (index, (visits, &step)) in visits.chunks_exact(self.buffer).zip(steps).enumerate() {
-            let (chunks, rest) = visits.as_chunks::<CHUNK>();
-            for (place, tile) in tiles.iter_mut().enumerate() {
-                let mut tally = tile.begin(step);
-                for (chunk, overlaps) in chunks.iter().zip(&mut overlaps) {
-                    tile.steps(self.round.table, chunk, overlaps, place == 0, link, &mut tally);
-                }
-                for &visit in rest {
-                    tile.steps(self.round.table, &[visit], &mut [[0.0]], false, link, &mut tally);
-                }
-                if !tile.end(tally, at_zero, index >= self.unaveraged) {
-                    return Err(index);
-                }
-            }
-        }
-        let width = N * S::F64_LANES;
-        let gather = |part: fn(&Tile<S, N>) -> &[Lanes<S, N>]| {
-            let entry =
-                |row: usize, state: usize| lanes(&part(&tiles[state / width])[row])[state % width];
-            Mat::from_fn(self.start.weights.nrows(), self.states.len(), entry)
-        };
-        let baselines =
-            tiles.iter().flat_map(|tile| lanes(&tile.baselines)).take(self.states.len());
-        Ok(Iterate {
-            weights: gather(|tile| &tile.weights),
-            total: gather(|tile| &tile.total),
-            baselines: baselines.copied().collect(),
-            ..*self.start
-        })
-    }
-}
-
-/// A value for each state of a tile.
-type Lanes<S, const N: usize> = [<S as Simd>::f64s; N];
-
-#[inline(always)]
-fn lanes<V: bytemuck::Pod>(vectors: &[V]) -> &[f64] {
-    bytemuck::cast_slice(vectors)
+    /// γ.
+    pub step: f64,
+    /// For each chunk. The first tile works them out for the others.
+    pub overlaps: &'a mut [Overlaps<f64, CHUNK>],
+    pub is_first: bool,
 }
 
 /// `N` vectors of states, with an entry per regressor.
-struct Tile<S: Simd, const N: usize> {
+pub struct Tile<S: Simd, const N: usize> {
     simd: S,
-    /// The states' places among a sample's targets.
     states: Range<usize>,
-    weights: Vec<Lanes<S, N>>,
-    total: Vec<Lanes<S, N>>,
+    weights: Vec<Aligned<Lanes<S, N>>>,
+    total: Vec<Aligned<Lanes<S, N>>>,
     baselines: Lanes<S, N>,
     gains: Lanes<S, N>,
 }
 
-/// A tile's rates, 2γ times its gains, and its sums of squares over one buffer.
-struct Tally<S: Simd, const N: usize> {
+/// A tile on its way through one buffer.
+struct Walk<'a, S: Simd, const N: usize> {
+    simd: S,
+    table: &'a [f64],
+    first_state: usize,
+    /// 2γ times the gains.
     rates: Lanes<S, N>,
+    /// The sums of squares of the scaled errors, and of the targets.
     errors: Lanes<S, N>,
     targets: Lanes<S, N>,
 }
 
 impl<S: Simd, const N: usize> Tile<S, N> {
-    #[inline(always)]
-    fn new(simd: S, share: &Share<'_>, first: usize) -> Self {
-        let states = first..share.states.end.min(first + N * S::F64_LANES);
-        let pack = |value: &dyn Fn(usize) -> f64| {
-            let mut vectors = [S::f64s::zeroed(); N];
-            let slots: &mut [f64] = bytemuck::cast_slice_mut(&mut vectors);
-            slots.iter_mut().zip(states.clone()).for_each(|(slot, state)| *slot = value(state));
-            vectors
-        };
-        let rows = |matrix: &Mat<f64>| {
-            (0..matrix.nrows()).map(|row| pack(&|state| matrix[(row, state)])).collect()
+    pub fn new(simd: S, start: &Iterate, gains: &[f64], states: Range<usize>) -> Self {
+        let rows = |matrix: &nlds_linalg::Mat<f64>| {
+            let rows = matrix.get(.., states.clone()).row_iter();
+            rows.map(|row| Aligned(pack(row.iter()))).collect()
         };
         Self {
             simd,
-            weights: rows(&share.start.weights),
-            total: rows(&share.start.total),
-            baselines: pack(&|state| share.start.baselines[state]),
-            gains: pack(&|state| share.round.gains[state]),
+            weights: rows(&start.weights),
+            total: rows(&start.total),
+            baselines: pack(&start.baselines[states.clone()]),
+            gains: pack(&gains[states.clone()]),
             states,
         }
     }
 
-    #[inline(always)]
-    fn begin(&self, step: f64) -> Tally<S, N> {
-        let (simd, zeros) = (self.simd, [S::f64s::zeroed(); N]);
-        let mut rates = self.gains;
-        for rate in &mut rates {
-            *rate = simd.mul_f64s(*rate, simd.splat_f64s(2.0 * step));
+    /// Writes the tile's states to `end`, which begins with the state `first`.
+    pub fn unpack(&self, end: &mut Iterate, first: usize) {
+        for (lane, state) in self.states.clone().map(|state| state - first).enumerate() {
+            end.baselines[state] = cast_slice(&self.baselines)[lane];
+            for (regressor, (weights, total)) in self.weights.iter().zip(&self.total).enumerate() {
+                end.weights[(regressor, state)] = cast_slice(&weights.0)[lane];
+                end.total[(regressor, state)] = cast_slice(&total.0)[lane];
+            }
         }
-        Tally { rates, errors: zeros, targets: zeros }
     }
 
-    /// Takes `K` steps. With `is_first` it works out their `overlaps`, for the other tiles too.
+    /// Takes a buffer's steps, for a link with φ(0) = `at_zero`. False if they diverged.
     #[inline(always)]
-    fn steps<const K: usize>(
+    pub fn descend<E: Errors>(
         &mut self,
-        table: &[f64],
-        visits: &[usize; K],
-        overlaps: &mut Overlaps<K>,
-        is_first: bool,
-        link: impl Errors,
-        tally: &mut Tally<S, N>,
-    ) {
-        let (simd, count) = (self.simd, self.weights.len());
-        let mut z: [&[f64]; K] = [&[]; K];
-        for k in 0..K {
-            z[k] = &table[visits[k]..][..count];
-        }
-        if is_first {
-            measure_overlaps(simd, z, overlaps);
-        }
-
-        let mut sums = [[S::f64s::zeroed(); N]; K];
-        for (j, weights) in self.weights.iter().enumerate() {
-            for k in 0..K {
-                let value = simd.splat_f64s(z[k][j]);
-                for n in 0..N {
-                    sums[k][n] = simd.mul_add_e_f64s(weights[n], value, sums[k][n]);
-                }
-            }
-        }
-
-        for k in 0..K {
-            let row = &table[visits[k] + count + self.states.start..];
-            let mut targets = [S::f64s::zeroed(); N];
-            // Lanes past the tile's states may take any value, since they are never read back.
-            match row.get(..N * S::F64_LANES) {
-                Some(row) => bytemuck::cast_slice_mut(&mut targets).copy_from_slice(row),
-                None => targets = padded(row),
-            }
-            let errors = link.scaled_errors(simd, sums[k], targets, tally.rates);
-            sums[k] = errors;
-            for n in 0..N {
-                for later in k + 1..K {
-                    let overlap = simd.splat_f64s(overlaps[later][k]);
-                    sums[later][n] = simd.negate_mul_add_e_f64s(errors[n], overlap, sums[later][n]);
-                }
-                tally.errors[n] = simd.mul_add_e_f64s(errors[n], errors[n], tally.errors[n]);
-                tally.targets[n] = simd.mul_add_e_f64s(targets[n], targets[n], tally.targets[n]);
-            }
-        }
-
-        for (j, slot) in self.weights.iter_mut().enumerate() {
-            let mut weights = *slot;
-            for k in 0..K {
-                let value = simd.splat_f64s(z[k][j]);
-                for n in 0..N {
-                    weights[n] = simd.negate_mul_add_e_f64s(sums[k][n], value, weights[n]);
-                }
-            }
-            *slot = weights;
-        }
-    }
-
-    /// Closes a buffer. False if it diverged.
-    #[inline(always)]
-    fn end(&mut self, mut tally: Tally<S, N>, at_zero: f64, averaged: bool) -> bool {
+        buffer: Buffer<'_>,
+        link: E,
+        at_zero: f64,
+        averaged: bool,
+    ) -> bool {
         let simd = self.simd;
-        for (weights, total) in self.weights.iter().zip(&mut self.total) {
-            for n in 0..N {
+        let at_zero = simd.splat_f64s(buffer.visits.len() as f64 * at_zero * at_zero);
+        let mut walk = match if E::IS_INLINE { self.weights.len() } else { ANY } {
+            1 => self.walk::<1>(buffer, link),
+            2 => self.walk::<2>(buffer, link),
+            3 => self.walk::<3>(buffer, link),
+            4 => self.walk::<4>(buffer, link),
+            5 => self.walk::<5>(buffer, link),
+            6 => self.walk::<6>(buffer, link),
+            7 => self.walk::<7>(buffer, link),
+            8 => self.walk::<8>(buffer, link),
+            _ => self.walk::<ANY>(buffer, link),
+        };
+        for n in 0..N {
+            for (Aligned(weights), Aligned(total)) in self.weights.iter().zip(&mut self.total) {
                 // Zero times a weight that is not finite is NaN, which fails the test below.
-                tally.errors[n] =
-                    simd.mul_add_e_f64s(weights[n], Zeroable::zeroed(), tally.errors[n]);
+                walk.errors[n] =
+                    simd.mul_add_e_f64s(weights[n], Zeroable::zeroed(), walk.errors[n]);
                 if averaged {
                     total[n] = simd.add_f64s(total[n], weights[n]);
                 }
             }
+            self.baselines[n] =
+                simd.add_f64s(self.baselines[n], simd.add_f64s(walk.targets[n], at_zero));
         }
-        for n in 0..N {
-            let squares = simd.add_f64s(tally.targets[n], simd.splat_f64s(at_zero));
-            self.baselines[n] = simd.add_f64s(self.baselines[n], squares);
-        }
-        let (errors, rates) = (lanes(&tally.errors), lanes(&tally.rates));
-        let mut limits =
-            lanes(&self.baselines).iter().zip(rates).zip(errors).take(self.states.len());
-        limits.all(|((sum, rate), &errors)| {
-            errors.is_finite() && errors <= DIVERGED * sum * rate * rate
+        let [errors, rates, baselines] =
+            [&walk.errors, &walk.rates, &self.baselines].map(|lanes| cast_slice::<_, f64>(lanes));
+        (0..self.states.len()).all(|lane| {
+            errors[lane].is_finite()
+                && errors[lane] <= DIVERGED * baselines[lane] * rates[lane].powi(2)
         })
+    }
+
+    /// With a count `P` of regressors other than [`ANY`], the weights stay in registers.
+    #[inline(always)]
+    fn walk<'a, const P: usize>(
+        &mut self,
+        buffer: Buffer<'a>,
+        link: impl Errors,
+    ) -> Walk<'a, S, N> {
+        let Buffer { table, visits, step, overlaps, is_first } = buffer;
+        let (simd, zeros, first_state) = (self.simd, [S::f64s::zeroed(); N], self.states.start);
+        let mut walk =
+            Walk { simd, table, first_state, rates: self.gains, errors: zeros, targets: zeros };
+        for rate in &mut walk.rates {
+            *rate = simd.mul_f64s(*rate, simd.splat_f64s(2.0 * step));
+        }
+        let mut held = [Aligned(zeros); P];
+        held.copy_from_slice(&self.weights[..P]);
+        let weights = if P == ANY { &mut self.weights[..] } else { &mut held };
+
+        let (chunks, rest) = visits.as_chunks::<CHUNK>();
+        for (chunk, saved) in chunks.iter().zip(overlaps) {
+            let mut z: [&[f64]; CHUNK] = [&[]; CHUNK];
+            for k in 0..CHUNK {
+                z[k] = &table[chunk[k]..][..weights.len()];
+            }
+            if P == ANY && is_first {
+                *saved = long_overlaps(simd, z);
+            }
+            let overlaps = if P == ANY { splat_all(simd, saved) } else { short_overlaps(simd, z) };
+            walk.steps(weights, chunk, z, overlaps, link);
+        }
+        for &visit in rest {
+            let z = [&table[visit..][..weights.len()]];
+            walk.steps(weights, &[visit], z, [[Zeroable::zeroed()]], link);
+        }
+        self.weights[..P].copy_from_slice(&held);
+        walk
     }
 }
 
-#[cold]
-fn padded<V: bytemuck::Pod, const N: usize>(values: &[f64]) -> [V; N] {
-    let mut vectors = [V::zeroed(); N];
-    bytemuck::cast_slice_mut(&mut vectors)[..values.len()].copy_from_slice(values);
-    vectors
-}
-
-#[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "the index runs along all the rows at once")]
-fn measure_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K], overlaps: &mut Overlaps<K>) {
-    let mut totals = [[0.0; K]; K];
-    // Summing across a vector's lanes costs more than a short row's products do.
-    let vectors = if z[0].len() < 2 * S::F64_LANES { 0 } else { z[0].len() / S::F64_LANES };
-    if vectors > 0 {
-        let heads: [_; K] = array::from_fn(|k| &S::as_simd_f64s(z[k]).0[..vectors]);
-        let mut sums = [[S::f64s::zeroed(); K]; K];
-        for j in 0..vectors {
-            for k in 1..K {
-                for l in 0..k {
-                    sums[k][l] = simd.mul_add_e_f64s(heads[k][j], heads[l][j], sums[k][l]);
+impl<S: Simd, const N: usize> Walk<'_, S, N> {
+    /// Takes `K` steps.
+    #[inline(always)]
+    fn steps<const K: usize>(
+        &mut self,
+        weights: &mut [Aligned<Lanes<S, N>>],
+        visits: &[usize; K],
+        z: [&[f64]; K],
+        overlaps: Overlaps<S::f64s, K>,
+        link: impl Errors,
+    ) {
+        let simd = self.simd;
+        let mut sums = [[S::f64s::zeroed(); N]; K];
+        for j in 0..weights.len() {
+            for k in 0..K {
+                let value = simd.splat_f64s(z[k][j]);
+                for n in 0..N {
+                    sums[k][n] = simd.mul_add_e_f64s(weights[j].0[n], value, sums[k][n]);
                 }
             }
         }
-        for k in 1..K {
-            for l in 0..k {
-                totals[k][l] = simd.reduce_sum_f64s(sums[k][l]);
+
+        // Written out, since as a loop its sums would pass through memory.
+        let targets = weights.len() + self.first_state;
+        self.step::<0, K>(&mut sums, visits, targets, &overlaps, link);
+        self.step::<1, K>(&mut sums, visits, targets, &overlaps, link);
+        self.step::<2, K>(&mut sums, visits, targets, &overlaps, link);
+        self.step::<3, K>(&mut sums, visits, targets, &overlaps, link);
+        let errors = sums;
+
+        for j in 0..weights.len() {
+            let mut entry = weights[j].0;
+            for k in 0..K {
+                let value = simd.splat_f64s(z[k][j]);
+                for n in 0..N {
+                    entry[n] = simd.negate_mul_add_e_f64s(errors[k][n], value, entry[n]);
+                }
             }
+            weights[j].0 = entry;
         }
     }
-    for j in vectors * S::F64_LANES..z[0].len() {
-        for k in 1..K {
-            for l in 0..k {
-                totals[k][l] += z[k][j] * z[l][j];
+
+    /// Turns the link's argument at step `AT` into its scaled error, and corrects the later ones.
+    #[inline(always)]
+    fn step<const AT: usize, const K: usize>(
+        &mut self,
+        sums: &mut [Lanes<S, N>; K],
+        visits: &[usize; K],
+        offset: usize,
+        overlaps: &Overlaps<S::f64s, K>,
+        link: impl Errors,
+    ) {
+        let (simd, Some(visit)) = (self.simd, visits.get(AT)) else { return };
+        let (first, mut targets) = (visit + offset, [S::f64s::zeroed(); N]);
+        // Lanes past the tile's states may take any value, since they are never read back.
+        match self.table.get(first..first + N * S::F64_LANES) {
+            Some(row) => cast_slice_mut(&mut targets).copy_from_slice(row),
+            None => targets = pack(&self.table[first..]),
+        }
+        let errors = link.scaled(simd, sums[AT], targets, self.rates);
+        sums[AT] = errors;
+        for n in 0..N {
+            for later in AT + 1..K {
+                sums[later][n] =
+                    simd.negate_mul_add_e_f64s(errors[n], overlaps[later][AT], sums[later][n]);
             }
+            self.errors[n] = simd.mul_add_e_f64s(errors[n], errors[n], self.errors[n]);
+            self.targets[n] = simd.mul_add_e_f64s(targets[n], targets[n], self.targets[n]);
         }
     }
-    *overlaps = totals;
 }
 
-/// A link on vectors.
-trait Errors: Copy {
-    /// `rates · (φ(arguments) − targets)`.
-    fn scaled_errors<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        arguments: Lanes<S, N>,
-        targets: Lanes<S, N>,
-        rates: Lanes<S, N>,
-    ) -> Lanes<S, N>;
+/// Vectors that begin with `values`, and end with zeros.
+#[cold]
+fn pack<'a, V: Pod, const N: usize>(values: impl IntoIterator<Item = &'a f64>) -> [V; N] {
+    let mut vectors = [V::zeroed(); N];
+    cast_slice_mut(&mut vectors)
+        .iter_mut()
+        .zip(values)
+        .for_each(|(slot, value): (&mut f64, _)| *slot = *value);
+    vectors
 }
 
-impl Errors for &Link {
-    #[inline(always)]
-    fn scaled_errors<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        mut values: Lanes<S, N>,
-        targets: Lanes<S, N>,
-        rates: Lanes<S, N>,
-    ) -> Lanes<S, N> {
-        self.apply(InstructionSet::best(), bytemuck::cast_slice_mut(&mut values));
-        for n in 0..N {
-            values[n] = simd.mul_f64s(rates[n], simd.sub_f64s(values[n], targets[n]));
+/// Overlaps in every lane, from the values that the product puts in every lane anyway.
+#[inline(always)]
+fn short_overlaps<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps<S::f64s, CHUNK> {
+    let mut sums = [[S::f64s::zeroed(); CHUNK]; CHUNK];
+    for j in 0..z[0].len() {
+        add_products(
+            simd,
+            &mut sums,
+            #[inline(always)]
+            |k| simd.splat_f64s(z[k][j]),
+        );
+    }
+    sums
+}
+
+/// Overlaps with the regressors along the lanes.
+#[inline(always)]
+fn long_overlaps<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps<f64, CHUNK> {
+    let (mut sums, vectors) = ([[S::f64s::zeroed(); CHUNK]; CHUNK], z[0].len() / S::F64_LANES);
+    for j in 0..vectors {
+        add_products(
+            simd,
+            &mut sums,
+            #[inline(always)]
+            |k| S::as_simd_f64s(z[k]).0[j],
+        );
+    }
+    if vectors * S::F64_LANES < z[0].len() {
+        add_products(
+            simd,
+            &mut sums,
+            #[inline(always)]
+            |k| simd.partial_load_f64s(S::as_simd_f64s(z[k]).1),
+        );
+    }
+    let mut totals = [[0.0; CHUNK]; CHUNK];
+    for k in 1..CHUNK {
+        for l in 0..k {
+            totals[k][l] = simd.reduce_sum_f64s(sums[k][l]);
         }
-        values
     }
+    totals
 }
 
-/// `leak · u + (1 − leak) · clamp(u)`, a form with few operations in series.
-#[derive(Clone, Copy)]
-struct BrokenLine {
-    bounds: (f64, f64),
-    leak: f64,
-}
-
-impl From<nlds_model::Piecewise> for BrokenLine {
-    fn from(line: nlds_model::Piecewise) -> Self {
-        Self { bounds: line.bounds(), leak: nlds_model::LinkFunction::expansivity(&line) }
-    }
-}
-
-impl Errors for BrokenLine {
-    #[inline(always)]
-    fn scaled_errors<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        mut values: Lanes<S, N>,
-        targets: Lanes<S, N>,
-        rates: Lanes<S, N>,
-    ) -> Lanes<S, N> {
-        let (low, high) = (simd.splat_f64s(self.bounds.0), simd.splat_f64s(self.bounds.1));
-        for n in 0..N {
-            let leak = simd.mul_f64s(rates[n], simd.splat_f64s(self.leak));
-            let inside = simd.min_f64s(simd.max_f64s(values[n], low), high);
-            let target = simd.neg_f64s(simd.mul_f64s(rates[n], targets[n]));
-            let linear = simd.mul_add_e_f64s(leak, values[n], target);
-            values[n] = simd.mul_add_e_f64s(simd.sub_f64s(rates[n], leak), inside, linear);
+#[inline(always)]
+fn add_products<S: Simd>(
+    simd: S,
+    sums: &mut Overlaps<S::f64s, CHUNK>,
+    value: impl Fn(usize) -> S::f64s,
+) {
+    let values = [value(0), value(1), value(2), value(3)];
+    for k in 1..CHUNK {
+        for l in 0..k {
+            sums[k][l] = simd.mul_add_e_f64s(values[k], values[l], sums[k][l]);
         }
-        values
     }
+}
+
+#[inline(always)]
+fn splat_all<S: Simd>(simd: S, overlaps: &Overlaps<f64, CHUNK>) -> Overlaps<S::f64s, CHUNK> {
+    let mut vectors = [[S::f64s::zeroed(); CHUNK]; CHUNK];
+    for k in 1..CHUNK {
+        for l in 0..k {
+            vectors[k][l] = simd.splat_f64s(overlaps[k][l]);
+        }
+    }
+    vectors
 }

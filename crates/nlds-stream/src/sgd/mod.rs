@@ -1,20 +1,19 @@
 //! Stochastic gradient descent over buffers: Algorithm 2 and its two baselines.
 
+mod errors;
 mod kernel;
 mod published;
+mod round;
 mod tuned;
 
 use nlds_linalg::{Mat, dot};
 use nlds_model::{Regressors, Samples};
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
-use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 pub use self::published::Published;
 pub use self::tuned::Tuned;
 use crate::snapshot::matrix;
-use crate::{Order, Sgd, StreamError};
+use crate::{Sgd, StreamError};
 
 /// The state of a descent. Matrices have a column per state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,20 +47,6 @@ impl Iterate {
         match self.averaged {
             0 => self.weights.clone(),
             averaged => &self.total / averaged as f64,
-        }
-    }
-
-    /// Appends the samples of the `index`th buffer from now, in the order of their visits.
-    fn visit(&self, sgd: &Sgd, index: usize, place: impl Fn(usize) -> usize, out: &mut Vec<usize>) {
-        let (samples, first) = (index * sgd.span() + sgd.gap..(index + 1) * sgd.span(), out.len());
-        match sgd.order {
-            Order::Reverse => out.extend(samples.rev().map(place)),
-            Order::Forward | Order::Random { .. } => out.extend(samples.map(place)),
-        }
-        if let Order::Random { seed } = sgd.order {
-            // A generator per buffer leaves no state to save. The rotation keeps seeds apart.
-            let seed = seed.rotate_left(32) ^ (self.buffers + index) as u64;
-            out[first..].shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
         }
     }
 }

@@ -6,7 +6,7 @@ use nlds_linalg::Mat;
 use nlds_model::{Design, Link, Regressors, Samples};
 use serde::{Deserialize, Serialize};
 
-use super::kernel::Round;
+use super::round::Round;
 use super::{Iterate, check_bound, for_each_sample};
 use crate::{Sgd, StreamError};
 
@@ -37,15 +37,12 @@ impl Published {
         let buffers = end.unwrap_or(samples.len()) / sgd.span();
 
         let (table, stride) = tabulate(samples);
-        let mut visits = Vec::with_capacity(buffers * sgd.buffer);
-        for index in 0..buffers {
-            self.iterate.visit(sgd, index, |sample| sample * stride, &mut visits);
-        }
+
         let step = sgd.step.unwrap_or_default();
         let round = Round {
             link,
             table: &table,
-            visits: &visits,
+            stride,
             steps: &vec![step; buffers],
             gains: &vec![1.0; samples.regressors().states()],
         };

@@ -4,7 +4,7 @@ use nlds_linalg::{Mat, MatRef, Panel, Whitening, add_scaled, dot, multiply, solv
 use nlds_model::{Block, Link, Regressors, Samples, Scaling};
 use serde::{Deserialize, Serialize};
 
-use super::kernel::Round;
+use super::round::Round;
 use super::{Iterate, check_bound};
 use crate::information::{Arithmetic, Information, unused};
 use crate::stage::Start;
@@ -83,11 +83,10 @@ impl Tuned {
         let basis = whitening.basis() * (self.samples as f64).sqrt();
         let (table, stride) = self.tabulate(samples, basis.as_ref());
 
-        let (mut visits, mut steps) = (Vec::new(), Vec::new());
-        for index in 0..samples.len() / sgd.span() {
-            self.iterate.visit(sgd, index, |sample| sample * stride, &mut visits);
+        let mut steps = Vec::new();
+        for (index, buffer) in table.chunks_exact(sgd.span() * stride).enumerate() {
             let regressors =
-                visits[index * sgd.buffer..].iter().map(|&at| &table[at..][..basis.ncols()]);
+                buffer.chunks_exact(stride).skip(sgd.gap).map(|row| &row[..basis.ncols()]);
             let longest = regressors.map(|z| dot(z, z)).fold(0.0, f64::max);
             let time = (before + (index + 1) * sgd.span()) as f64;
             // No step goes past the weights that would fit its own sample.
@@ -104,7 +103,7 @@ impl Tuned {
         let root_basis = multiply(self.gram.root(), basis.as_ref()) / self.samples as f64;
         let whiten = multiply(root_basis.transpose(), self.gram.root());
         self.iterate.restart(whiten.as_ref());
-        let round = Round { link, table: &table, visits: &visits, steps: &steps, gains: &gains };
+        let round = Round { link, table: &table, stride, steps: &steps, gains: &gains };
         let outcome = round.descend(sgd, &mut self.iterate);
         let root_share = multiply(earlier.root(), whitening.basis());
         let share = multiply(root_share.transpose(), root_share.as_ref());
