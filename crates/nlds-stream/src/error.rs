@@ -45,7 +45,7 @@ pub enum StreamError {
     },
     /// The iterates of SGD grew without bound.
     #[error(
-        "the step {step:e} diverged by row {row}; \
+        "the step {step:?} diverged by row {row}; \
          take a smaller step, or use the recursive method, which needs none"
     )]
     Diverged {

@@ -1,8 +1,10 @@
 //! The command, run as a user would run it.
 
+mod checkpoint;
 mod files;
 mod fit;
 mod predict;
 mod report;
 mod simulate;
+mod stream;
 mod support;

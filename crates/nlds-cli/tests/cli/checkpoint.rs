@@ -1,0 +1,210 @@
+//! `nlds stream --checkpoint`: no row is learned twice, and none is lost.
+
+use std::fs;
+use std::io::Write;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::stream::{simulated, spawn};
+use crate::support::*;
+
+const FLAGS: &str = "--link leaky-relu:0.5 --lags 2";
+
+/// Writes `rows` of `all.csv` to `name`, each after its `stamp` if there is a clock.
+fn write(folder: &Folder, name: &str, rows: Range<usize>, stamp: Option<fn(usize) -> usize>) {
+    let all = folder.read("all.csv");
+    let lines = all.lines().skip(1).enumerate().take(rows.end).skip(rows.start);
+    let text: String = lines
+        .map(|(row, line)| {
+            stamp.map_or(format!("{line}\n"), |stamp| format!("{},{line}\n", stamp(row)))
+        })
+        .collect();
+    let header = if stamp.is_some() { "time,x1,x2" } else { "x1,x2" };
+    fs::write(folder.path(name), format!("{header}\n{text}")).unwrap();
+}
+
+#[track_caller]
+fn resume(folder: &Folder, data: &str) -> Value {
+    folder.json(&format!("stream {data} {FLAGS} --checkpoint state"))
+}
+
+/// Checks that `result` is, bit for bit, that of one run on `data`.
+#[track_caller]
+fn assert_same(folder: &Folder, result: &Value, data: &str) {
+    let expected = folder.json(&format!("stream {data} {FLAGS}"));
+    for key in ["samples", "segments", "weights", "noise"] {
+        assert_eq!(result[key], expected[key], "{key}");
+    }
+}
+
+#[test]
+fn a_file_that_grows_is_learned_once_and_a_half_written_line_waits() {
+    for method in ["recursive", "recursive --half-life 500", "rer", "replay --step 0.001"] {
+        let folder = simulated();
+        let (all, data) = (folder.read("all.csv"), format!("log.csv --method {method}"));
+        for length in [20_011, 20_012, 100_000, 170_003, all.len()] {
+            fs::write(folder.path("log.csv"), &all[..length]).unwrap();
+            resume(&folder, &data);
+        }
+        let saved = folder.read("state");
+        assert_same(&folder, &resume(&folder, &data), &data);
+        assert_eq!(folder.read("state"), saved);
+    }
+}
+
+#[test]
+fn data_is_known_by_its_content_and_not_by_its_name() {
+    let folder = simulated();
+    write(&folder, "log.csv", 0..3_000, None);
+    resume(&folder, "log.csv");
+    fs::rename(folder.path("log.csv"), folder.path("old.csv")).unwrap();
+    write(&folder, "log.csv", 3_000..6_001, None);
+    write(&folder, "head.csv", 0..1_234, None);
+    assert_same(&folder, &resume(&folder, "log.csv old.csv head.csv"), "old.csv log.csv");
+    let piped = folder
+        .command(&format!("stream - {FLAGS} --checkpoint state --json"))
+        .write_stdin(folder.read("old.csv"))
+        .output();
+    assert_eq!(serde_json::from_slice::<Value>(&piped.unwrap().stdout).unwrap()["new_rows"], 0);
+}
+
+#[test]
+fn two_files_that_grow_in_turn_lose_no_sample() {
+    let folder = simulated();
+    for rows in [1_000, 2_000, 3_000] {
+        write(&folder, "a.csv", 0..rows, None);
+        write(&folder, "b.csv", 3_000..3_000 + rows, None);
+        assert_eq!(resume(&folder, "a.csv b.csv")["samples"], 2 * (rows - 2));
+    }
+}
+
+#[test]
+fn logs_that_begin_with_the_same_idle_rows_are_told_apart() {
+    let folder = simulated();
+    for (name, rows) in [("a.csv", 0..300), ("b.csv", 300..350), ("c.csv", 400..3_000)] {
+        write(&folder, name, rows, None);
+        let idle = format!("x1,x2\n{}", "0,0\n".repeat(4_000));
+        fs::write(folder.path(name), folder.read(name).replace("x1,x2\n", &idle)).unwrap();
+        resume(&folder, name);
+    }
+    assert_same(&folder, &resume(&folder, "c.csv a.csv b.csv"), "a.csv b.csv c.csv");
+}
+
+#[test]
+fn a_change_to_rows_already_learned_is_refused() {
+    let folder = simulated();
+    resume(&folder, "all.csv");
+    let all = folder.read("all.csv");
+    let folder = folder.with("all.csv", all.replace(all.lines().nth(5_000).unwrap(), "1,1"));
+    folder.refuses(
+        &format!("stream all.csv {FLAGS} --checkpoint state"),
+        1,
+        "differs between rows",
+    );
+}
+
+#[test]
+fn a_clock_joins_files_that_overlap_or_run_on() {
+    let stamps: [fn(usize) -> usize; 2] = [|row| row, |row| row / 7];
+    for stamp in stamps {
+        let folder = simulated();
+        for rows in [0..2_000, 1_500..3_000, 1_700..2_500, 3_000..4_000, 4_000..6_001] {
+            write(&folder, "log.csv", rows, Some(stamp));
+            resume(&folder, "log.csv");
+        }
+        assert_same(&folder, &resume(&folder, "log.csv"), "all.csv");
+    }
+}
+
+#[test]
+fn a_clock_that_jumps_or_starts_again_starts_a_segment() {
+    let stamps: [fn(usize) -> usize; 2] = [|row| row + 5, |row| row - 3_000];
+    for stamp in stamps {
+        let folder = simulated();
+        write(&folder, "a.csv", 0..3_000, Some(|row| row));
+        write(&folder, "b.csv", 3_000..6_001, Some(stamp));
+        resume(&folder, "a.csv");
+        assert_same(&folder, &resume(&folder, "a.csv b.csv"), "a.csv b.csv");
+    }
+}
+
+#[test]
+fn a_bad_row_keeps_what_came_before_it() {
+    for (bad, cause) in
+        [("1,oops", "line 5001"), ("1,1e200", "line 5001: `x2` is 1e200 in row 4999")]
+    {
+        let folder = simulated();
+        let all = folder.read("all.csv");
+        let folder = folder.with("bad.csv", all.replace(all.lines().nth(5_000).unwrap(), bad));
+        folder.refuses(&format!("stream bad.csv {FLAGS} --checkpoint state"), 1, cause);
+        let mended = resume(&folder, "all.csv");
+        assert_eq!(mended["new_rows"], 6_001 - 4_999);
+        assert_same(&folder, &mended, "all.csv");
+    }
+}
+
+#[test]
+fn a_killed_run_carries_on_to_the_same_bits() {
+    let folder = simulated();
+    let all = folder.read("all.csv");
+    for length in [50_001, 130_002, 200_003] {
+        let before = fs::read(folder.path("state")).ok();
+        let mut child = spawn(&folder, &format!("stream - {FLAGS} --checkpoint state"));
+        child.stdin.as_mut().unwrap().write_all(&all.as_bytes()[..length]).unwrap();
+        while fs::read(folder.path("state")).ok() == before {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    let result = resume(&folder, "all.csv");
+    assert!(result["new_rows"].as_u64().unwrap() < 6_001);
+    assert_same(&folder, &result, "all.csv");
+}
+
+#[test]
+fn a_checkpoint_that_is_damaged_or_made_otherwise_is_refused_and_left_alone() {
+    let folder = simulated();
+    resume(&folder, "all.csv");
+    let (saved, all) = (folder.read("state"), folder.read("all.csv"));
+    let folder = folder
+        .with("short", &saved[..saved.len() / 2])
+        .with(
+            "flipped",
+            saved
+                .replace("\"samples\":6", "\"samples\":7")
+                .replace("\"samples\":5", "\"samples\":4"),
+        )
+        .with("other.csv", all.replace("x1,x2", "a,b"))
+        .with("wider.csv", all.replace('\n', ",1\n").replace("x2,1", "x2,x3"));
+    for (flags, cause) in [
+        (format!("all.csv {FLAGS} --checkpoint short"), "damaged"),
+        (format!("all.csv {FLAGS} --checkpoint flipped"), "damaged"),
+        (
+            "all.csv --lags 2 --checkpoint state".into(),
+            "link was leaky-relu:0.5, and is now identity",
+        ),
+        (format!("all.csv {FLAGS} --half-life 9 --checkpoint state"), "half-life was not set"),
+        (format!("all.csv {FLAGS} --missing 9 --checkpoint state"), "other flags"),
+        (format!("all.csv {FLAGS} --states x1 --checkpoint state"), "other columns"),
+        (format!("other.csv {FLAGS} --checkpoint state"), "other columns"),
+        (format!("wider.csv {FLAGS} --checkpoint state"), "other columns"),
+    ] {
+        folder.refuses(&format!("stream {flags}"), 1, cause);
+    }
+    assert_eq!(folder.read("state"), saved);
+}
+
+/// The fixture is the checkpoint of this command after the first 150 rows.
+#[test]
+fn a_checkpoint_of_version_1_still_opens() {
+    let folder = Folder::new()
+        .with("macro.csv", MACRODATA)
+        .with("state", include_str!("../data/checkpoint-v1.json"));
+    let line = "stream macro.csv --states infl,unemp --lags 2 --half-life 20";
+    let resumed = folder.json(&format!("{line} --checkpoint state"));
+    assert_eq!(resumed["new_rows"], 53);
+    assert_near(&resumed["weights"], &numbers(&folder.json(line)["weights"]), 1e-10);
+}
