@@ -96,7 +96,7 @@ pub enum Problem {
         "has {0} columns, and the limit is {MAX_COLUMNS}; time must run down the rows, so transpose it if it runs across"
     )]
     TooManyColumns(u64),
-    #[error("needs about {:.2} GB of memory, which is more than is free; `nlds stream` learns from data of any size", *bytes as f64 / 1e9)]
+    #[error("needs {:.2} GB of memory or more, and that much is not free; `nlds stream` learns from data of any size", *bytes as f64 / 1e9)]
     TooLarge { bytes: u64 },
 
     #[error("a quote opens and never closes; close or remove it")]

@@ -149,7 +149,7 @@ impl Table {
         let guess = (rows * reader.plan.width() as f64) as usize;
         // Later rows may be longer, so only a guess that is far too large refuses the file now.
         let reserved = reserve(&mut self.values, guess);
-        Ok(reserved.or_else(|refusal| reserve(&mut self.values, guess / 4).map_err(|_| refusal))?)
+        Ok(reserved.or_else(|refusal| reserve(&mut self.values, guess / 2).map_err(|_| refusal))?)
     }
 
     fn arrange(&mut self, mut reader: Reader, mut part: Part, base: usize) -> Result<FileReport> {

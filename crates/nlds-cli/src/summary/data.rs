@@ -61,6 +61,11 @@ fn count(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A step without the zeros that pad it: `0.001`.
+fn short(step: f64) -> String {
+    number(step).parse::<f64>().unwrap_or(step).to_string()
+}
+
 fn entry(label: &str, parts: &[String]) -> Option<String> {
     (!parts.is_empty()).then(|| format!("  {label:<9}{}", parts.join("; ")))
 }
@@ -95,11 +100,11 @@ fn describe(clock: &Clock, file: &FileReport) -> String {
     let step = clock.step.map_or("never moves".to_owned(), |step| {
         let unit = UNITS.iter().find(|(seconds, _)| step % seconds == 0.0);
         let step = match (clock.kind, clock.months, unit) {
-            (ClockKind::Number, ..) => number(step),
+            (ClockKind::Number, ..) => short(step),
             (_, Some(months), _) => count(months.into(), "month"),
             _ if clock.days_off != 0 => "1 working day".to_owned(),
             (.., Some((seconds, unit))) => count((step / seconds) as u64, unit),
-            _ => format!("{} s", number(step)),
+            _ => format!("{} s", short(step)),
         };
         format!("steps of {step}")
     });

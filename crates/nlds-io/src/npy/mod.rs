@@ -50,9 +50,8 @@ impl Array {
         let head = elements.next()?;
         let header = &elements.header;
         let missing = Missing::new(&options.conventions.missing).rounded(header.round);
-        let numbers = |column: usize| {
-            head[column..].iter().step_by(header.columns).take(HEAD_ROWS).map(|&v| missing.mask(v))
-        };
+        let numbers =
+            |column: usize| head[column..].iter().step_by(header.columns).take(HEAD_ROWS).copied();
         let column = |index| Column {
             name: names::unnamed(index),
             alias: None,
@@ -100,13 +99,6 @@ impl Array {
         let (header, plan) = (&self.elements.header, &self.plan);
         let count = all.len() / header.columns;
         let first = self.elements.next_row - count as u64;
-        self.missing.mask_all(&mut all);
-        let is_infinite = |&(index, value): &(usize, &f64)| {
-            value.is_infinite() && plan.uses[index % header.columns] != Use::Skip
-        };
-        let infinity = (!all_finite(&all)).then(|| all.iter().enumerate().find(is_infinite));
-        let infinity = infinity.flatten().map(|(index, value)| (index, value.to_string()));
-
         let mut rows = Rows::new(plan.width());
         rows.lines = (first + 1..).take(count).collect();
         let cells = |column: usize| all[column..].iter().step_by(header.columns).copied();
@@ -119,6 +111,13 @@ impl Array {
         if let Some(clock) = &plan.clock {
             rows.times[0] = cells(clock.column).collect();
         }
+        self.missing.mask_all(&mut all);
+        let is_infinite = |&(index, value): &(usize, &f64)| {
+            value.is_infinite() && plan.uses[index % header.columns] != Use::Skip
+        };
+        let infinity = (!all_finite(&all)).then(|| all.iter().enumerate().find(is_infinite));
+        let infinity = infinity.flatten().map(|(index, value)| (index, value.to_string()));
+
         if self.keeps_all_columns() {
             rows.values = all;
         } else {

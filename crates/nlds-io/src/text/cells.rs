@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memchr_iter, memchr2_iter};
 
-use crate::Delimiter;
+use crate::{Delimiter, MAX_COLUMNS};
 
 /// The length of the first record with its line end, or `None` if a quote is still open when the
 /// text ends. As in [`csv_core`], a quote opens only at the start of a cell.
@@ -44,6 +44,11 @@ pub(super) fn count_lines(text: &[u8]) -> u64 {
 }
 
 impl Delimiter {
+    /// The cells of `record`, if none of its separators is quoted or repeated to align it.
+    pub(super) fn most_cells(self, record: &[u8]) -> usize {
+        memchr_iter(self.0, record).count() + 1
+    }
+
     pub(super) fn ends_cell(self, byte: u8) -> bool {
         self.matches(byte) || byte == b'\n' || byte == b'\r'
     }
@@ -95,14 +100,18 @@ impl Splitter {
         Self { delimiter, reader, input: Vec::new(), output: Vec::new(), ends: Vec::new() }
     }
 
+    /// Stops just past the limit on columns.
     pub(super) fn split(&mut self, record: &[u8]) -> impl Iterator<Item = &[u8]> {
         let delimiter = self.delimiter;
         self.input.clear();
         self.input
             .extend(record.iter().map(|&b| if delimiter.matches(b) { delimiter.0 } else { b }));
+        if delimiter == Delimiter::SPACES {
+            self.input.dedup_by(|a, b| *a == b' ' && *b == b' ');
+        }
         self.input.push(b'\n');
         self.output.resize(self.input.len(), 0);
-        self.ends.resize(memchr_iter(delimiter.0, &self.input).count() + 1, 0);
+        self.ends.resize(delimiter.most_cells(&self.input).min(MAX_COLUMNS + 2), 0);
         self.reader.reset();
         let (_, _, _, count) =
             self.reader.read_record(&self.input, &mut self.output, &mut self.ends);
@@ -144,13 +153,13 @@ impl Record<'_> {
     }
 }
 
-/// The whole records at the start of `head`. Each keeps at most one cell past the column limit.
+/// The whole records at the start of `head`.
 pub(super) fn records(head: &[u8], delimiter: Delimiter) -> impl Iterator<Item = Record<'_>> {
     let mut splitter = Splitter::new(delimiter);
     let (mut offset, mut line) = (0, 1);
     std::iter::from_fn(move || {
         let text = &head[offset..][..record_length(&head[offset..], delimiter, false)?];
-        let cells = splitter.split(text).take(crate::MAX_COLUMNS + 1).map(<[u8]>::to_vec).collect();
+        let cells = splitter.split(text).map(<[u8]>::to_vec).collect();
         let record = Record { text, offset, line, cells };
         offset += text.len();
         line += count_lines(text);

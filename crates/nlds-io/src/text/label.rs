@@ -3,7 +3,6 @@
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::number::Missing;
 use crate::{
     names,
     rows::{NO_LABEL, number_label},
@@ -18,14 +17,12 @@ pub(super) fn is_total(cell: &[u8]) -> bool {
 }
 
 /// The label of the trial that `cell` names, however its case, accents or digits are written.
-pub(super) fn label(cell: &[u8], missing: &Missing) -> u64 {
+pub(super) fn label(cell: &[u8]) -> u64 {
     // Longer numbers would be rounded, and two trials merged.
     let number = (cell.len() <= 15).then(|| fast_float2::parse::<f64, _>(cell).ok()).flatten();
     match number {
         _ if cell.is_empty() => NO_LABEL,
-        Some(number) if number.fract() == 0.0 || number.is_nan() => {
-            number_label(missing.mask(number))
-        }
+        Some(number) if number.fract() == 0.0 || number.is_nan() => number_label(number),
         _ => match str::from_utf8(cell) {
             Ok(_) => xxh3_64(
                 names::tidy(cell)

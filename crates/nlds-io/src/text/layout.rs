@@ -97,7 +97,7 @@ pub(super) fn survey(
         .collect();
     let trial_starts = |trial: Option<usize>| {
         let labels = trial.iter().flat_map(|&c| rows.iter().map(move |row| row.cell(c)));
-        let labels = labels.map(|cell| label(cell, &missing)).collect();
+        let labels = labels.map(label).collect();
         Rows { labels, ..Rows::default() }.trial_starts(&mut { NO_LABEL })
     };
     let plan = Plan::new(&columns, options, corrections, trial_starts)?;
@@ -135,7 +135,7 @@ fn first_records(head: &[u8], delimiter: Delimiter) -> Result<Vec<Record<'_>>> {
     let (mut first, mut rows, mut cells) = (Vec::new(), 0, 0);
     for record in records(head, delimiter).take(20 * HEAD_ROWS) {
         if record.cells.len() > MAX_COLUMNS {
-            let columns = super::cells::Splitter::new(delimiter).split(record.text).count();
+            let columns = delimiter.most_cells(record.text).max(record.cells.len());
             return Err(Problem::TooManyColumns(columns as u64).at(record.line));
         }
         rows += usize::from(record.has_content());

@@ -34,7 +34,12 @@ pub(super) fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Rows {
         let splitter = splitter.get_or_insert_with(|| Splitter::new(layout.delimiter));
         let record = record_length(text, layout.delimiter, false).map(|length| &text[..length]);
         let outcome = record.ok_or(Problem::OpenQuote).and_then(|record| {
-            let cells: Vec<_> = splitter.split(record).take(crate::MAX_COLUMNS + 1).collect();
+            let cells: Vec<_> = splitter.split(record).collect();
+            if cells.len() > crate::MAX_COLUMNS {
+                return Err(Problem::TooManyColumns(
+                    layout.delimiter.most_cells(record).max(cells.len()) as u64,
+                ));
+            }
             Ok((record, parser.any_record(record, &cells)?))
         });
         match outcome {
@@ -239,7 +244,7 @@ impl<'a> Parser<'a> {
             }
             Use::Trial => {
                 if self.trial.0 != cell {
-                    self.trial = (cell.to_vec(), label(cell, missing));
+                    self.trial = (cell.to_vec(), label(cell));
                 }
                 return Ok(());
             }

@@ -179,6 +179,19 @@ fn trials_change_with_their_label_not_its_spelling() {
 }
 
 #[test]
+fn a_trial_may_be_numbered_like_a_missing_value() {
+    let asked =
+        options(|o| (o.conventions.trial, o.conventions.missing) = (Some("x1".into()), names("0")));
+    let values = [0.0, 5.0, 0.0, 3.0, 1.0, 4.0, 1.0, 9.0];
+    for bytes in [
+        b"0,5\n0,3\n1,4\n1,9\n".to_vec(),
+        npy("'<f8'", false, "4, 2", bytemuck::cast_slice(&values)),
+    ] {
+        assert_eq!(segments(&read(bytes, &asked)), [(0, 2), (2, 4)]);
+    }
+}
+
+#[test]
 fn disordered_rows_are_refused() {
     let shuffled = (0..60).map(|t| date(2024, 1, 1) + (t * t * t % 101).days());
     refusal(timed("date", shuffled), &defaults(), &["sort the rows by time"]);

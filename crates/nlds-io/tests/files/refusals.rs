@@ -80,6 +80,11 @@ fn files_that_hold_no_table_say_what_they_are() {
 
 #[test]
 fn limits_are_enforced() {
+    refusal(
+        with_row(20_000, &format!("{}1", ",".repeat(2 * MAX_COLUMNS))),
+        &defaults(),
+        &["line 20002:", "200001 columns"],
+    );
     refusal("1.5,".repeat(MAX_COLUMNS + 1), &defaults(), &["columns", "transpose"]);
     refusal(vec![b'1'; MAX_LINE_BYTES + (1 << 20)], &defaults(), &["line 1:", "longer than"]);
 }
