@@ -4,13 +4,16 @@
 //! bound, and can tell a loss that has no minimiser.
 
 use nlds_linalg::{Mat, MatRef, add_scaled, dot, multiply, norm, solve_positive};
+use nlds_model::Precision;
 
 use super::lasso;
 use crate::objective::{Curvature, Extra, Objective, batch_size, curvatures};
 use crate::problem::{Problem, Progress, TOLERANCE, gather};
-use crate::{FitError, Stage};
+use crate::{FitError, Penalty, Stage};
 
 const MAX_PASSES: usize = 300;
+/// A search that takes this long is checked for a loss that falls for ever.
+const PASSES_PER_RAY: usize = 25;
 /// A direction is flat when its curvature is below this share of the link's typical slope.
 const FLAT: f64 = 1e-10;
 /// Added to the Hessian in the same units, so that a flat one still gives a step.
@@ -45,7 +48,7 @@ pub fn solve(
     let start = |&state: &usize| Descent::new(problem, objective, ridge.as_ref(), state);
     let mut descents: Vec<Descent<'_>> = states.iter().map(start).collect();
     for batch in descents.chunks_mut(batch_size(problem)) {
-        for _ in 0..MAX_PASSES {
+        for pass in 1..=MAX_PASSES {
             let active: Vec<_> =
                 batch.iter_mut().filter(|one| one.outcome == Outcome::Searching).collect();
             let states: Vec<usize> = active.iter().map(|descent| descent.state).collect();
@@ -63,6 +66,9 @@ pub fn solve(
             let mut change: f64 = 0.0;
             for (descent, sums) in active.into_iter().zip(sums) {
                 descent.update(sums, weights.col_as_slice_mut(descent.state));
+                if pass % PASSES_PER_RAY == 0 {
+                    descent.follow_ray();
+                }
                 change = change.max(descent.size * descent.fraction);
             }
             progress.step(problem, stage, &weights, change);
@@ -156,6 +162,38 @@ impl<'a> Descent<'a> {
         }
     }
 
+    /// Ends the search if the proxy loss still falls far out along the ray through the weights.
+    fn follow_ray(&mut self) {
+        if self.outcome != Outcome::Searching || !self.flattens() || self.accepted.is_empty() {
+            return;
+        }
+        let far = column(&self.accepted) * 1e12;
+        let pass = self.problem.pass(far.as_ref(), &[self.state], Precision::Double, false);
+        if (pass.gradient * column(&self.accepted))[(0, 0)] + self.lasso(&self.accepted) < 0.0 {
+            self.outcome = Outcome::NoMinimiser;
+        }
+    }
+
+    /// Whether a full step along a flat direction lowered the loss, which is falling still.
+    fn has_escaped(&self, gradient: &[f64]) -> bool {
+        // A broken line may be flat for only a stretch, so its step must also have been huge.
+        let far = self.problem.link.piecewise().is_none()
+            || norm(&self.moved) > 1e3 * norm(&self.accepted);
+        self.step_is_flat
+            && self.fraction == 1.0
+            && far
+            && dot(gradient, &self.step) + self.lasso(&self.moved) <= 0.0
+    }
+
+    /// Whether the loss can lack a minimiser.
+    fn flattens(&self) -> bool {
+        self.problem.link.expansivity() == 0.0 && self.objective == Objective::Proxy
+    }
+
+    fn lasso(&self, weights: &[f64]) -> f64 {
+        Penalty { ridge: 0.0, ..self.problem.penalty }.of(&weights[..self.problem.varying()])
+    }
+
     fn backtrack(&mut self, loss: f64) {
         // The bottom of the parabola through both ends, where that is not too far either way.
         let promised = self.fraction * self.promised;
@@ -169,16 +207,11 @@ impl<'a> Descent<'a> {
 
     fn accept(&mut self, sums: &Curvature, weights: &[f64]) {
         let problem = self.problem;
-        let flattens = problem.link.expansivity() == 0.0 && self.objective == Objective::Proxy;
+        let flattens = self.flattens();
         let slope = problem.geometry.origins[self.state].slope;
         let typical =
             if self.objective == Objective::Proxy { slope } else { mean_diagonal(&sums.hessian) };
-        // A huge step along a flat direction lowered the loss, and the loss is falling still.
-        if flattens
-            && self.step_is_flat
-            && self.fraction == 1.0
-            && dot(&sums.gradient, &self.step) <= 0.0
-        {
+        if flattens && self.has_escaped(&sums.gradient) {
             return self.outcome = Outcome::NoMinimiser;
         }
 
@@ -186,10 +219,7 @@ impl<'a> Descent<'a> {
         self.moved = problem.unwhiten(column(&self.step)).col_as_slice(0).to_vec();
         let mut target = weights.to_vec();
         add_scaled(&mut target, 1.0, &self.moved);
-        let lasso =
-            |weights: &[f64]| weights[..problem.varying()].iter().map(|w| w.abs()).sum::<f64>();
-        self.promised = dot(&sums.gradient, &self.step)
-            + problem.penalty.lasso * (lasso(&target) - lasso(weights));
+        self.promised = dot(&sums.gradient, &self.step) + self.lasso(&target) - self.lasso(weights);
         self.size = problem.relative_size(self.state, &target, &self.step, &self.moved);
         let curvature =
             dot(multiply(sums.hessian.as_ref(), column(&self.step)).col_as_slice(0), &self.step);

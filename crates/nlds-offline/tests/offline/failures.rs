@@ -234,3 +234,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_lasso_gives_a_minimiser_exactly_when_it_outweighs_the_pull() {
+    // Far out, the loss has slope (1 − 1.5) · mean|u| / spread(u) + λ, and that ratio is 0.866.
+    let data = table(1, uniform(4_000, 5).into_iter().map(|u| vec![1.5 * u.signum(), u]));
+    for name in ["clip:-1,1", "tanh"] {
+        let estimator =
+            Offline::new(link(name)).design(Design { intercept: false, ..regression() });
+        let fit = |lasso| estimator.clone().penalty(Penalty { ridge: 0.0, lasso }).fit(&data);
+        assert_no_minimiser(fit(0.42), &["x1"]);
+        assert!(fit(0.45).unwrap().converged());
+    }
+}
