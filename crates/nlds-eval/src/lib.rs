@@ -30,3 +30,8 @@ pub use forecast::{Forecast, Horizon};
 pub use nlds_model::{Design, Family, Link, Mat, Model, Trajectory};
 pub use score::{Accuracy, Predictions, Score, score};
 pub use select::{Candidate, Criterion, Search, Selection};
+
+/// Runs the manual's Rust examples, from the crate that can reach all that they use.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

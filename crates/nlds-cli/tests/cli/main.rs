@@ -3,6 +3,8 @@
 mod checkpoint;
 mod files;
 mod fit;
+#[cfg(unix)]
+mod manual;
 mod predict;
 mod report;
 mod simulate;
