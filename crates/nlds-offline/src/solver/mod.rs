@@ -1,6 +1,7 @@
 //! The list of solvers.
 
 mod accelerated;
+mod descent;
 mod lasso;
 mod median;
 mod newton;

@@ -204,6 +204,23 @@ proptest! {
     #![proptest_config(seeded(1_500))]
 
     #[test]
+    fn a_model_that_is_returned_is_a_minimiser(
+        name in select(vec!["clip:-1,2", "relu", "tanh:2", "softplus"]),
+        inputs in 1..12_usize,
+        level in -3.0..3.0,
+        seed: u64,
+    ) {
+        // Few noisy samples near the edge of the range: many of these have no minimiser.
+        let (link, values) = (link(name), uniform(4 * (inputs + 1) * (inputs + 1), seed));
+        let data = table(1, values.chunks(inputs + 1).map(|r| [&[link.value(level + 2.0 * r[1]) + 1.5 * r[0]], &r[1..]].concat()));
+        if let Ok(fit) = regress(name, &data) {
+            let samples = Samples::new(&data, &regression()).unwrap();
+            let gradient = nlds_model::ProxyLoss::new(&samples, &link).gradient(fit.model.weights()).unwrap();
+            prop_assert!(gradient.norm_l2() < 1e-5);
+        }
+    }
+
+    #[test]
     fn no_input_panics(
         values in prop::collection::vec(awkward_value(), 0..90),
         (states, inputs, lags, degree) in (1..3_usize, 0..2_usize, 0..3_usize, 0..3_usize),
