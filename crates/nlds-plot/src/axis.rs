@@ -122,6 +122,10 @@ impl ValueFormatter<f64> for Scale {
 /// `value` to at most `digits` significant digits, in full if `plain` and else with an exponent.
 pub(crate) fn number(value: f64, digits: usize, plain: bool) -> String {
     let rounded = format!("{value:.*e}", digits - 1).parse().unwrap_or(value) + 0.0;
-    let text = if plain || rounded == 0.0 { format!("{rounded}") } else { format!("{rounded:e}") };
+    let text = if plain || rounded == 0.0 || (1.0..10.0).contains(&rounded.abs()) {
+        format!("{rounded}")
+    } else {
+        format!("{rounded:e}")
+    };
     text.replace('-', "−")
 }

@@ -109,7 +109,7 @@ impl Chart {
         let columns = (room / pitch).max(1);
         let place = |index: i32| {
             let (row, column) = (index / columns, index % columns);
-            (3 * MARGIN + column * pitch, self.size.1 + PIXEL + row * LEGEND_ROW)
+            (3 * MARGIN + column * pitch, self.size.1 + MARGIN / 2 + row * LEGEND_ROW)
         };
         (0..).zip(named).map(|(index, (series, label))| (series, label, place(index))).collect()
     }
