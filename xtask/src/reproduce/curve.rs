@@ -1,0 +1,134 @@
+//! Measurements along an axis, summarised over seeds.
+
+use nlds_plot::{Series, Style};
+use statrs::statistics::Statistics;
+
+/// A median, with the 10th and 90th percentiles.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Point {
+    pub fn of(x: f64, draws: impl IntoIterator<Item = f64>) -> Self {
+        let draws: Vec<f64> = draws.into_iter().collect();
+        let [low, y, high] = [0.1, 0.5, 0.9].map(|share| quantile(&draws, share));
+        Self { x, y, low, high }
+    }
+}
+
+/// The draw nearest in rank. Interpolating would spread the infinite error of a run that diverged.
+pub fn quantile(draws: &[f64], share: f64) -> f64 {
+    let rank = (share * (draws.len() - 1) as f64).round() as usize;
+    *draws.to_vec().select_nth_unstable_by(rank, f64::total_cmp).1
+}
+
+/// Places in the palette.
+#[derive(Clone, Copy, Debug)]
+pub enum Colour {
+    Blue,
+    Vermilion,
+    Green,
+    Black,
+    Orange,
+    Sky,
+    Purple,
+    Grey,
+}
+
+#[derive(Clone, Debug)]
+pub struct Curve {
+    pub label: String,
+    pub points: Vec<Point>,
+    colour: Colour,
+    style: Style,
+}
+
+impl Curve {
+    pub fn new(label: impl Into<String>, colour: Colour, points: Vec<Point>) -> Self {
+        let style = if points.len() > 12 { Style::Line } else { Style::LineAndPoints };
+        Self { label: label.into(), points, colour, style }
+    }
+
+    /// A dashed curve with no band, as for a formula.
+    pub fn exact(
+        label: impl Into<String>,
+        colour: Colour,
+        points: impl IntoIterator<Item = (f64, f64)>,
+    ) -> Self {
+        let points = points.into_iter().map(|(x, y)| Point::of(x, [y])).collect();
+        Self::new(label, colour, points).style(Style::Dashed)
+    }
+
+    pub fn style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    pub fn series(&self) -> Series {
+        let spread = self.points.iter().any(|point| point.low < point.high);
+        Series::new(&self.label, self.points.iter().map(|point| (point.x, point.y)))
+            .band(
+                self.points.iter().filter(|_| spread).map(|point| (point.x, point.low, point.high)),
+            )
+            .colour(self.colour as usize)
+            .style(self.style)
+    }
+
+    /// The part from `low` to `high`, both included.
+    pub fn between(&self, low: f64, high: f64) -> Self {
+        let points = self.points.iter().filter(|point| (low..=high).contains(&point.x));
+        Self { points: points.copied().collect(), ..self.clone() }
+    }
+
+    fn medians(&self) -> impl Iterator<Item = f64> + Clone {
+        self.points.iter().map(|point| point.y)
+    }
+
+    pub fn first(&self) -> f64 {
+        self.medians().next().unwrap_or(f64::NAN)
+    }
+
+    pub fn last(&self) -> f64 {
+        self.medians().last().unwrap_or(f64::NAN)
+    }
+
+    pub fn least(&self) -> f64 {
+        Statistics::min(self.medians())
+    }
+
+    pub fn greatest(&self) -> f64 {
+        Statistics::max(self.medians())
+    }
+
+    /// The greatest ratio of this curve to `other`, point by point.
+    pub fn greatest_ratio(&self, other: &Self) -> f64 {
+        Statistics::max(self.medians().zip(other.medians()).map(|(own, other)| own / other))
+    }
+
+    /// The least-squares slope on log–log axes.
+    pub fn slope(&self) -> f64 {
+        let (x, y): (Vec<f64>, Vec<f64>) =
+            self.points.iter().map(|point| (point.x.ln(), point.y.ln())).unzip();
+        x.iter().covariance(y.iter()) / x.variance()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_power_law_has_its_exponent_as_slope() {
+        let curve = Curve::exact("", Colour::Blue, [1.0, 3.0, 50.0].map(|x| (x, 7.0 / (x * x))));
+        assert!((curve.slope() + 2.0).abs() < 1e-12);
+    }
+
+    #[test]
+    fn one_run_that_diverged_leaves_the_band_finite() {
+        let draws = [f64::INFINITY].into_iter().chain((0..10).map(f64::from));
+        assert_eq!(Point::of(0.0, draws), Point { x: 0.0, y: 5.0, low: 1.0, high: 9.0 });
+    }
+}

@@ -1,0 +1,81 @@
+//! The page: a table of claims, then each experiment's set-up and figures.
+
+use anyhow::Result;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::claim::{SAME, SLOPE_SLACK, Verdict};
+use super::trials::Trials;
+use super::{Experiment, Findings};
+
+pub fn render(results: &[(&Experiment, Findings)], trials: &Trials) -> Result<String> {
+    let claims = results.iter().flat_map(|(_, findings)| &findings.claims);
+    let held = claims.clone().filter(|claim| claim.verdict() == Verdict::Holds).count();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "Reproducing arXiv 2105.11558" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                h1 { "Reproducing arXiv 2105.11558" }
+                p {
+                    "Jain, Kowshik, Nagaraj and Netrapalli, "
+                    cite { "Near-optimal Offline and Streaming Algorithms for Learning Non-Linear Dynamical Systems" }
+                    ". " strong { (held) " of " (claims.count()) " claims hold" }
+                    " in this " (trials.choose("full", "quick")) " run of " (trials.seeds) " seeds."
+                }
+                p {
+                    "Errors count as the same within a factor of " (SAME) ", and an exponent may be off by "
+                    (SLOPE_SLACK) ". Claims marked nlds are this project’s own. Curves are medians over "
+                    "seeds, and bands run from the 10th to the 90th percentile. A curve stops where most "
+                    "runs diverge."
+                }
+                (table(results))
+                @for (experiment, findings) in results { (section(experiment, findings)?) }
+            }
+        }
+    };
+    Ok(page.into_string())
+}
+
+fn table(results: &[(&Experiment, Findings)]) -> Markup {
+    html! {
+        table {
+            tr { th { "Where" } th { "Claim" } th { "Measured" } th { "Verdict" } }
+            @for (experiment, findings) in results {
+                @for claim in &findings.claims {
+                    tr .fails[claim.verdict() != Verdict::Holds] {
+                        td { a href={ "#" (experiment.name) } { (claim.source) } }
+                        td { (claim.words) }
+                        td { (claim.measured) }
+                        td {
+                            (claim.verdict())
+                            @if claim.departs() { br; mark { "on record: " (claim.on_record) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn section(experiment: &Experiment, findings: &Findings) -> Result<Markup> {
+    Ok(html! {
+        h2 id=(experiment.name) { (experiment.title) }
+        p { (findings.setup) }
+        p { code { "cargo xtask reproduce " (experiment.name) } }
+        @for figure in &findings.figures {
+            figure {
+                (PreEscaped(figure.svg()?))
+                figcaption {
+                    (figure.caption)
+                    " " a href={ (figure.name) ".svg" } { "SVG" }
+                    " " a href={ (figure.name) ".csv" } { "CSV" }
+                }
+            }
+        }
+    })
+}
