@@ -1,5 +1,7 @@
 //! Limits on input, and allocation that refuses instead of aborting.
 
+use nlds_linalg::{large_buffer, prefer_huge_pages};
+
 use crate::Problem;
 
 /// The most columns that a table or array may have.
@@ -40,13 +42,15 @@ pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<(), Problem>
     let bytes = |count: usize| (count as u64).saturating_mul(size_of::<T>() as u64);
     let total = bytes(items.len().saturating_add(more));
     check_free(bytes(more), total)?;
-    items.try_reserve_exact(more).map_err(|_| Problem::TooLarge { bytes: total })
+    items.try_reserve_exact(more).map_err(|_| Problem::TooLarge { bytes: total })?;
+    prefer_huge_pages(items);
+    Ok(())
 }
 
 /// `count` zeros, whose pages the system maps when they are first written.
 pub(crate) fn zeros<T: bytemuck::Zeroable>(count: u64) -> Result<Vec<T>, Problem> {
     let bytes = count.saturating_mul(size_of::<T>() as u64);
     check_free(bytes, bytes)?;
-    let zeros = usize::try_from(count).ok().and_then(|count| bytemuck::try_zeroed_vec(count).ok());
+    let zeros = usize::try_from(count).ok().and_then(large_buffer);
     zeros.ok_or(Problem::TooLarge { bytes })
 }

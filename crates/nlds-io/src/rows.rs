@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use nlds_linalg::all_finite;
+
 use crate::{Error, Problem, limits::reserve, time::Readings};
 
 /// What a source has when asked.
@@ -123,11 +125,6 @@ impl Rows {
 pub(crate) fn number_label(number: f64) -> u64 {
     // No number has the bits of a NaN, so none gets `NO_LABEL`. Adding zero merges −0 with 0.
     if number.is_nan() { NO_LABEL } else { !(number + 0.0).to_bits() }
-}
-
-/// Whether all are neither missing nor infinite. It never stops early, so it is vector code.
-pub(crate) fn all_finite(values: &[f64]) -> bool {
-    values.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY))
 }
 
 pub(crate) fn count_incomplete(values: &[f64], width: usize) -> u64 {

@@ -37,7 +37,7 @@ pub use dense::{
 };
 pub use faer::{Mat, MatMut, MatRef, mat};
 pub use float::Float;
-pub use memory::large_buffer;
+pub use memory::{large_buffer, prefer_huge_pages};
 pub use packed::Packed;
 pub use panel::Panel;
 pub use parallel::{in_pool, reduce_in_order};

@@ -2,26 +2,29 @@
 
 /// A buffer of zeros, or `None` if there is not the memory for it.
 ///
-/// Its pages are first touched by whichever threads fill it. On Linux they are huge pages where the
-/// system allows, since faulting in small ones takes longer than reading a file into them.
-pub fn large_buffer(length: usize) -> Option<Vec<f64>> {
-    #[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
-    let mut buffer = bytemuck::try_zeroed_vec(length).ok()?;
-    #[cfg(target_os = "linux")]
-    ask_for_huge_pages(&mut buffer);
-    Some(buffer)
+/// Its pages are first touched by whichever threads fill it.
+pub fn large_buffer<T: bytemuck::Zeroable>(length: usize) -> Option<Vec<T>> {
+    bytemuck::try_zeroed_vec(length).ok().inspect(prefer_huge_pages)
 }
 
-#[cfg(target_os = "linux")]
+/// Asks Linux for huge pages behind a large `buffer`, up to its capacity. Elsewhere it does nothing.
+///
+/// Faulting in small pages takes longer than reading a file into them.
 #[allow(unsafe_code, reason = "no safe call gives this advice; docs/performance.md has its gain")]
-fn ask_for_huge_pages(buffer: &mut [f64]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let before = buffer.as_ptr().align_offset(HUGE_PAGE).min(buffer.len());
-    let aligned = &mut buffer[before..];
-    let bytes = size_of_val(aligned) / HUGE_PAGE * HUGE_PAGE;
-    if bytes > 0 {
-        // SAFETY: the range lies within `buffer`, and this advice never changes what memory holds.
-        // A refusal leaves ordinary pages, so the result does not matter.
-        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+pub fn prefer_huge_pages<T>(buffer: &Vec<T>) {
+    const PAGE: usize = 4 << 10;
+    const WORTHWHILE: usize = 4 << 20;
+    let (start, bytes) = (buffer.as_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
+    if bytes >= WORTHWHILE {
+        // Advising whole pages keeps the allocator's mapping in one piece, so it can grow in place.
+        let before = start.addr() % PAGE;
+        // SAFETY: this advice neither reads nor changes what memory holds. A refusal leaves
+        // ordinary pages, so the result does not matter.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::madvise(start.wrapping_sub(before).cast_mut().cast(), before + bytes, libc::MADV_HUGEPAGE);
+        }
+        #[cfg(not(target_os = "linux"))]
+        let _ = before;
     }
 }

@@ -11,6 +11,7 @@ use std::{
 };
 
 use elements::Elements;
+use nlds_linalg::all_finite;
 use rayon::prelude::*;
 
 use crate::{
@@ -18,7 +19,7 @@ use crate::{
     limits::{HEAD_ROWS, zeros},
     names,
     plan::{Column, Corrections, Kind, Plan, Use},
-    rows::{NO_LABEL, Poll, Rows, all_finite, count_incomplete, number_label},
+    rows::{NO_LABEL, Poll, Rows, count_incomplete, number_label},
     source::Source,
     text::Missing,
 };
