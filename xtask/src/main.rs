@@ -1,6 +1,9 @@
 //! The workspace's own tasks, run as `cargo xtask TASK`.
 
+mod bench;
+mod nlds;
 mod reproduce;
+mod validate;
 
 use clap::Parser;
 
@@ -9,10 +12,16 @@ use clap::Parser;
 enum Task {
     /// Draw the paper's figures and check its claims
     Reproduce(reproduce::Options),
+    /// Time nlds beside the fastest Python peers
+    Bench(bench::Options),
+    /// Run nlds on public data sets, beside the results of other tools
+    Validate(validate::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Reproduce(options) => reproduce::run(&options),
+        Task::Bench(options) => bench::run(&options),
+        Task::Validate(options) => validate::run(&options),
     }
 }

@@ -22,7 +22,11 @@ pub fn prefer_huge_pages<T>(buffer: &Vec<T>) {
         // ordinary pages, so the result does not matter.
         #[cfg(target_os = "linux")]
         unsafe {
-            libc::madvise(start.wrapping_sub(before).cast_mut().cast(), before + bytes, libc::MADV_HUGEPAGE);
+            libc::madvise(
+                start.wrapping_sub(before).cast_mut().cast(),
+                before + bytes,
+                libc::MADV_HUGEPAGE,
+            );
         }
         #[cfg(not(target_os = "linux"))]
         let _ = before;

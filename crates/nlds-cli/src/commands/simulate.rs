@@ -100,10 +100,16 @@ impl Simulate {
         let mut writer = TableWriter::create(&self.output, columns.names(), rows as u64)?;
         let (bar, batch) =
             (progress("simulating", Some(rows as u64)), BATCH_VALUES.div_ceil(columns.width()));
+        // Each batch is written while the next is simulated.
+        let mut ready = Vec::new();
         for start in (0..rows).step_by(batch) {
-            writer.write(stream.next_rows(batch.min(rows - start))?)?;
+            let (next, written) =
+                rayon::join(|| stream.next_rows(batch.min(rows - start)), || writer.write(&ready));
+            written?;
+            next?.clone_into(&mut ready);
             bar.inc(batch as u64);
         }
+        writer.write(&ready)?;
         drop(bar);
         if let Some(path) = &self.truth {
             ModelFile::from(system.model().clone()).save(path)?;

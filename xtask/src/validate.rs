@@ -1,0 +1,208 @@
+//! `cargo xtask validate`: the command on public data sets, beside what other tools give.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use serde_json::Value;
+
+use crate::nlds::Nlds;
+
+#[derive(Args)]
+pub struct Options {
+    /// The folder of the data sets that docs/validation.md lists
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+}
+
+struct Checker {
+    nlds: Nlds,
+    data: PathBuf,
+    failures: usize,
+}
+
+pub fn run(options: &Options) -> anyhow::Result<()> {
+    let data = options
+        .data
+        .canonicalize()
+        .with_context(|| format!("cannot open {}", options.data.display()))?;
+    let mut checker = Checker { nlds: Nlds::build()?, data, failures: 0 };
+    println!("{:<58}{:>20}{:>20}", "case", "ours", "expected");
+    checker.silverbox()?;
+    checker.regressions()?;
+    checker.plants()?;
+    checker.chickenpox()?;
+    ensure!(checker.failures == 0, "{} figures differ from what is expected", checker.failures);
+    Ok(())
+}
+
+/// The number at a JSON pointer. NaN if it is null or absent.
+fn at(value: &Value, pointer: &str) -> f64 {
+    value.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::NAN)
+}
+
+impl Checker {
+    fn run(&self, line: &str, file: impl AsRef<Path>) -> anyhow::Result<Value> {
+        self.nlds.json(line, &[&self.data.join(file)])
+    }
+
+    fn record(&mut self, case: &str, ours: &str, expected: &str, passes: bool) {
+        self.failures += usize::from(!passes);
+        println!("{case:<58}{ours:>20}{expected:>20}{}", if passes { "" } else { "  DIFFERS" });
+    }
+
+    /// Ours must round to `expected`, in as many decimals as that has.
+    fn equal(&mut self, case: &str, ours: f64, expected: &str) {
+        let decimals = expected.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+        let ours = if ours.is_nan() { "blows up".into() } else { format!("{ours:.decimals$}") };
+        self.record(case, &ours, expected, ours == expected);
+    }
+
+    fn silverbox(&mut self) -> anyhow::Result<()> {
+        let free_runs = |checker: &Self, command: &str, model: &str| {
+            checker.run(
+                &format!("{command} --states V2 --inputs V1 --rows 40650:105712 {model} -o model"),
+                "silverbox.csv",
+            )?;
+            let score = |rows| {
+                checker.run(&format!("score model --skip 50 --rows {rows}"), "silverbox.csv")
+            };
+            anyhow::Ok(
+                [score("105712:127400")?, score("100:40575")?]
+                    .map(|score| 1e3 * at(&score, "/free_run/rmse/0")),
+            )
+        };
+        let cases = [
+            ("--lags 10", ["6.942", "14.254"]),
+            ("--lags 2 --degree 3", ["0.331", "0.647"]),
+            ("--lags 3 --degree 3", ["0.356", "blows up"]),
+            ("--lags 4 --degree 3", ["0.322", "0.402"]),
+        ];
+        for (model, expected) in cases {
+            for ((signal, ours), expected) in
+                ["multisine", "arrow"].into_iter().zip(free_runs(self, "fit", model)?).zip(expected)
+            {
+                self.equal(&format!("Silverbox {model}, {signal} free run, mV"), ours, expected);
+            }
+        }
+        let streamed = free_runs(self, "stream", "--lags 2 --degree 3")?;
+        for ((signal, ours), offline) in
+            ["multisine", "arrow"].into_iter().zip(streamed).zip([0.331, 0.647])
+        {
+            let case = format!("Silverbox streamed, {signal} free run, mV");
+            self.record(
+                &case,
+                &format!("{ours:.3}"),
+                &format!("{offline} ± 5%"),
+                (ours / offline - 1.0).abs() <= 0.05,
+            );
+        }
+        Ok(())
+    }
+
+    fn regressions(&mut self) -> anyhow::Result<()> {
+        let inputs = "GNPDEFL,GNP,UNEMP,ARMED,POP,YEAR";
+        let fit = self.run(
+            &format!("fit --states TOTEMP --inputs {inputs} --lags 0 --errors classical"),
+            "longley.csv",
+        )?;
+        let certified = [
+            ("YEAR[t]", "/weights/0/5", 1829.15146461355),
+            ("the intercept", "/weights/0/6", -3482258.63459582),
+            ("the intercept's error", "/std_errors/0/6", 890420.383607373),
+        ];
+        for (name, pointer, expected) in certified {
+            let digits = -(at(&fit, pointer) / expected - 1.0).abs().log10();
+            self.record(
+                &format!("Longley, correct digits of {name}"),
+                &format!("{:.1}", digits.min(15.0)),
+                "9 or more",
+                digits >= 9.0,
+            );
+        }
+
+        let fit = self
+            .run("fit --states infl,unemp,tbilrate --lags 2 --errors classical", "macrodata.csv")?;
+        self.equal("macrodata, infl[t-1] on infl", at(&fit, "/weights/0/0"), "0.3314308007");
+        self.equal("macrodata, its standard error", at(&fit, "/std_errors/0/0"), "0.0747195278");
+        self.equal("macrodata, infl's intercept", at(&fit, "/weights/0/6"), "0.6885705423");
+
+        for command in ["fit", "stream"] {
+            let fit = self.run(
+                &format!("{command} --states CO(GT),T,RH --missing -200"),
+                "air_quality.csv",
+            )?;
+            self.equal(&format!("air quality by {command}, samples"), at(&fit, "/samples"), "7148");
+            self.equal(
+                &format!("air quality by {command}, CO(GT)[t-1] on CO(GT)"),
+                at(&fit, "/weights/0/0"),
+                "0.830364857",
+            );
+        }
+        Ok(())
+    }
+
+    fn plants(&mut self) -> anyhow::Result<()> {
+        self.run("fit --inputs x2,x3,x4 --lags 2 --rows 0:900 -o model", "daisy_glassfurnace.dat")?;
+        let score = self.run("score model --rows 900: --skip 2", "daisy_glassfurnace.dat")?;
+        self.equal("glass furnace, x5 one step", at(&score, "/one_step/rmse/0"), "0.14608");
+        self.equal("glass furnace, x5 free run", at(&score, "/free_run/rmse/0"), "0.78810");
+
+        self.run("fit --states yEst --inputs uEst --lags 2 -o model", "cascaded_tanks.csv")?;
+        let score =
+            self.run("score model --states yVal --inputs uVal --skip 2", "cascaded_tanks.csv")?;
+        self.equal("cascaded tanks, free run", at(&score, "/free_run/rmse/0"), "0.6943");
+        Ok(())
+    }
+
+    fn chickenpox(&mut self) -> anyhow::Result<()> {
+        const FILE: &str = "chickenpox.csv";
+        const FIRST_TEST_ROW: usize = 417;
+        self.run("fit --rows 0:417 -o model", FILE)?;
+        let linear = self.run("score model --rows 416: --skip 1", FILE)?;
+        self.equal(
+            "chickenpox, linear VAR one step",
+            at(&linear, "/one_step/pooled_rmse"),
+            "28.61",
+        );
+        self.equal("chickenpox, persistence", at(&linear, "/persistence/pooled_rmse"), "33.72");
+
+        let fit =
+            self.run("fit --rows 0:417 --link auto --lags auto --ridge auto -o model", FILE)?;
+        let lags = at(&fit, "/lags") as usize;
+        let score = self.run(&format!("score model --rows {}:", FIRST_TEST_ROW - lags), FILE)?;
+        let error = at(&score, "/one_step/pooled_rmse");
+        let case = format!(
+            "chickenpox, auto ({}, {lags} lags) one step",
+            fit["link"].as_str().unwrap_or_default()
+        );
+        self.record(&case, &format!("{error:.2}"), "under 28.61", error < 28.61);
+
+        let counts = nlds_io::load(&[self.data.join(FILE)], &Default::default())?.trajectory;
+        let mut covered = Vec::new();
+        for row in FIRST_TEST_ROW..counts.rows() {
+            let forecast = self.run(&format!("forecast model --steps 1 --rows :{row}"), FILE)?;
+            let interval = |state| {
+                at(&forecast, &format!("/lower/0/{state}"))
+                    ..=at(&forecast, &format!("/upper/0/{state}"))
+            };
+            covered.extend(
+                counts
+                    .row(row)
+                    .into_iter()
+                    .flatten()
+                    .enumerate()
+                    .map(|(state, count)| interval(state).contains(count)),
+            );
+        }
+        let share =
+            100.0 * covered.iter().filter(|&&inside| inside).count() as f64 / covered.len() as f64;
+        self.record(
+            "chickenpox, auto, coverage of 95% intervals, %",
+            &format!("{share:.1}"),
+            "90 or more",
+            share >= 90.0,
+        );
+        Ok(())
+    }
+}
