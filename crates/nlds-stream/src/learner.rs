@@ -288,7 +288,7 @@ impl Learner {
 /// How many of `values` come before the first that is NaN or reaches `limit` in size.
 fn count_below(values: &[f64], limit: f64) -> usize {
     const PIECE: usize = 512;
-    if values.len() >= SHARED_VALUES {
+    if values.len() >= SHARED_VALUES && rayon::current_thread_index().is_some() {
         let (first, second) = values.split_at(values.len() / 2);
         let counts = rayon::join(|| count_below(first, limit), || count_below(second, limit));
         return counts.0 + if counts.0 == first.len() { counts.1 } else { 0 };

@@ -1,7 +1,7 @@
 //! The steps of SGD, with a state in each lane of a vector.
 //!
 //! Each step needs the weights that the last one left, so a literal loop waits on memory and on
-//! itself. Four steps are taken together instead. With `e[k]` the scaled error of step `k`,
+//! itself. Up to four steps are taken together instead. With `e[k]` the scaled error of step `k`,
 //!
 //! ```text
 //! W[k] · z[k] = W[0] · z[k] − Σ_{l<k} e[l] · (z[l] · z[k])
@@ -108,15 +108,15 @@ impl<S: Simd, const N: usize> Tile<S, N> {
         let simd = self.simd;
         let at_zero = simd.splat_f64s(buffer.visits.len() as f64 * at_zero * at_zero);
         let mut walk = match if E::IS_INLINE { self.weights.len() } else { ANY } {
-            1 => self.walk::<1>(buffer, link),
-            2 => self.walk::<2>(buffer, link),
-            3 => self.walk::<3>(buffer, link),
-            4 => self.walk::<4>(buffer, link),
-            5 => self.walk::<5>(buffer, link),
-            6 => self.walk::<6>(buffer, link),
-            7 => self.walk::<7>(buffer, link),
-            8 => self.walk::<8>(buffer, link),
-            _ => self.walk::<ANY>(buffer, link),
+            1 => self.walk::<1, CHUNK>(buffer, link),
+            2 => self.walk::<2, CHUNK>(buffer, link),
+            3 => self.walk::<3, CHUNK>(buffer, link),
+            4 => self.walk::<4, 2>(buffer, link),
+            5 => self.walk::<5, 2>(buffer, link),
+            6 => self.walk::<6, 2>(buffer, link),
+            7 => self.walk::<7, 2>(buffer, link),
+            8 => self.walk::<8, 2>(buffer, link),
+            _ => self.walk::<ANY, CHUNK>(buffer, link),
         };
         for n in 0..N {
             for (Aligned(weights), Aligned(total)) in self.weights.iter().zip(&mut self.total) {
@@ -138,9 +138,10 @@ impl<S: Simd, const N: usize> Tile<S, N> {
         })
     }
 
-    /// With a count `P` of regressors other than [`ANY`], the weights stay in registers.
+    /// Takes the steps `K` at a time. Unless the count `P` of regressors is [`ANY`], the weights stay in
+    /// registers, and from four of them on there is room for the samples of only two steps.
     #[inline(always)]
-    fn walk<'a, const P: usize>(
+    fn walk<'a, const P: usize, const K: usize>(
         &mut self,
         buffer: Buffer<'a>,
         link: impl Errors,
@@ -156,16 +157,17 @@ impl<S: Simd, const N: usize> Tile<S, N> {
         held.copy_from_slice(&self.weights[..P]);
         let weights = if P == ANY { &mut self.weights[..] } else { &mut held };
 
-        let (chunks, rest) = visits.as_chunks::<CHUNK>();
-        for (chunk, saved) in chunks.iter().zip(overlaps) {
-            let mut z: [&[f64]; CHUNK] = [&[]; CHUNK];
-            for k in 0..CHUNK {
+        let (chunks, rest) = visits.as_chunks::<K>();
+        for (index, chunk) in chunks.iter().enumerate() {
+            let mut z: [&[f64]; K] = [&[]; K];
+            for k in 0..K {
                 z[k] = &table[chunk[k]..][..weights.len()];
             }
             if P == ANY && is_first {
-                *saved = long_overlaps(simd, z);
+                overlaps[index] = long_overlaps(simd, z);
             }
-            let overlaps = if P == ANY { splat_all(simd, saved) } else { short_overlaps(simd, z) };
+            let overlaps =
+                if P == ANY { splat_all(simd, &overlaps[index]) } else { short_overlaps(simd, z) };
             walk.steps(weights, chunk, z, overlaps, link);
         }
         for &visit in rest {
@@ -189,13 +191,21 @@ impl<S: Simd, const N: usize> Walk<'_, S, N> {
         link: impl Errors,
     ) {
         let simd = self.simd;
-        let mut sums = [[S::f64s::zeroed(); N]; K];
+        // A pair of steps has too few sums to keep the processor busy, so each comes in two halves.
+        let mut halves = [[[S::f64s::zeroed(); N]; K]; 2];
         for j in 0..weights.len() {
+            let sums = &mut halves[if K == 2 { j % 2 } else { 0 }];
             for k in 0..K {
                 let value = simd.splat_f64s(z[k][j]);
                 for n in 0..N {
                     sums[k][n] = simd.mul_add_e_f64s(weights[j].0[n], value, sums[k][n]);
                 }
+            }
+        }
+        let [mut sums, others] = halves;
+        if K == 2 {
+            for (sum, &other) in sums.as_flattened_mut().iter_mut().zip(others.as_flattened()) {
+                *sum = simd.add_f64s(*sum, other);
             }
         }
 
@@ -262,8 +272,8 @@ fn pack<'a, V: Pod, const N: usize>(values: impl IntoIterator<Item = &'a f64>) -
 
 /// Overlaps in every lane, from the values that the product puts in every lane anyway.
 #[inline(always)]
-fn short_overlaps<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps<S::f64s, CHUNK> {
-    let mut sums = [[S::f64s::zeroed(); CHUNK]; CHUNK];
+fn short_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overlaps<S::f64s, K> {
+    let mut sums = [[S::f64s::zeroed(); K]; K];
     for j in 0..z[0].len() {
         add_products(
             simd,
@@ -277,8 +287,8 @@ fn short_overlaps<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps<S::f64s, CHU
 
 /// Overlaps with the regressors along the lanes.
 #[inline(always)]
-fn long_overlaps<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps<f64, CHUNK> {
-    let (mut sums, vectors) = ([[S::f64s::zeroed(); CHUNK]; CHUNK], z[0].len() / S::F64_LANES);
+fn long_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overlaps<f64, CHUNK> {
+    let (mut sums, vectors) = ([[S::f64s::zeroed(); K]; K], z[0].len() / S::F64_LANES);
     for j in 0..vectors {
         add_products(
             simd,
@@ -296,7 +306,7 @@ fn long_overlaps<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps<f64, CHUNK> {
         );
     }
     let mut totals = [[0.0; CHUNK]; CHUNK];
-    for k in 1..CHUNK {
+    for k in 1..K {
         for l in 0..k {
             totals[k][l] = simd.reduce_sum_f64s(sums[k][l]);
         }
@@ -305,13 +315,14 @@ fn long_overlaps<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps<f64, CHUNK> {
 }
 
 #[inline(always)]
-fn add_products<S: Simd>(
+fn add_products<S: Simd, const K: usize>(
     simd: S,
-    sums: &mut Overlaps<S::f64s, CHUNK>,
+    sums: &mut Overlaps<S::f64s, K>,
     value: impl Fn(usize) -> S::f64s,
 ) {
-    let values = [value(0), value(1), value(2), value(3)];
-    for k in 1..CHUNK {
+    let mut values = [S::f64s::zeroed(); K];
+    for k in 0..K {
+        values[k] = value(k);
         for l in 0..k {
             sums[k][l] = simd.mul_add_e_f64s(values[k], values[l], sums[k][l]);
         }
@@ -319,9 +330,12 @@ fn add_products<S: Simd>(
 }
 
 #[inline(always)]
-fn splat_all<S: Simd>(simd: S, overlaps: &Overlaps<f64, CHUNK>) -> Overlaps<S::f64s, CHUNK> {
-    let mut vectors = [[S::f64s::zeroed(); CHUNK]; CHUNK];
-    for k in 1..CHUNK {
+fn splat_all<S: Simd, const K: usize>(
+    simd: S,
+    overlaps: &Overlaps<f64, CHUNK>,
+) -> Overlaps<S::f64s, K> {
+    let mut vectors = [[S::f64s::zeroed(); K]; K];
+    for k in 1..K {
         for l in 0..k {
             vectors[k][l] = simd.splat_f64s(overlaps[k][l]);
         }

@@ -11,8 +11,9 @@ use crate::stage::Start;
 use crate::survey::Survey;
 use crate::{Sgd, StreamError};
 
-/// At sample t, after a warm-up of w, γ is this over `t^¾ · w^¼`.
+/// At sample t, after a warm-up of w and with p regressors, γ is `RATE / (t^¾ · w^¼ + DELAY · p)`.
 const RATE: f64 = 2.0;
+const DELAY: f64 = 100.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tuned {
@@ -89,10 +90,10 @@ impl Tuned {
                 buffer.chunks_exact(stride).skip(sgd.gap).map(|row| &row[..basis.ncols()]);
             let longest = regressors.map(|z| dot(z, z)).fold(0.0, f64::max);
             let time = (before + (index + 1) * sgd.span()) as f64;
-            // No step goes past the weights that would fit its own sample.
-            steps.push(
-                (RATE / (time.powf(0.75) * (self.warm_up as f64).powf(0.25))).min(0.5 / longest),
-            );
+            let age =
+                time.powf(0.75) * (self.warm_up as f64).powf(0.25) + DELAY * basis.ncols() as f64;
+            // The cap keeps a step from going far past the weights that would fit its own sample.
+            steps.push((RATE / age).min(0.5 / longest));
         }
         let gain =
             |&slopes: &f64| Some(self.samples as f64 / slopes).filter(|gain| gain.is_finite());
