@@ -201,7 +201,11 @@ impl Learner {
         let (width, first) = (self.columns().width(), at);
         loop {
             let block = self.block_length();
-            let blocks = self.state.stage.appetite(block).min((rows.len() - at) / width / block);
+            let blocks = self
+                .state
+                .stage
+                .appetite(&self.regressors, block)
+                .min((rows.len() - at) / width / block);
             let complete = self.complete_rows(&rows[at..][..blocks * block * width]).len() / width;
             if complete < block {
                 break;

@@ -18,8 +18,9 @@ const BLOCK_VALUES: usize = 1 << 17;
 const GROWTH: usize = 8;
 /// Self-tuned SGD averages evenly within a block, so its blocks are shorter than a random walk's turns.
 const TUNED_GROWTH: usize = 64;
-/// SGD is handed this many samples at a time if they are there, to be worth sharing among threads.
-const ROUND: usize = 1 << 14;
+/// If they are there, SGD is handed this many regressors and targets at a time, and at least this
+/// many samples, to be worth sharing among threads.
+const ROUND: (usize, usize) = (1 << 19, 2048);
 /// SGD measures the noise on this many of the latest samples.
 const RECENT: usize = 4096;
 
@@ -86,8 +87,7 @@ impl Stage {
                 (stage.samples().min((2.0 * half_life) as usize) / GROWTH).clamp(1, longest)
             }
             (Self::Tuned(stage), Method::Sgd(sgd)) => (stage.samples() / TUNED_GROWTH)
-                .min(longest)
-                .min(ROUND)
+                .min(longest.min(round(regressors)))
                 .max(2 * count)
                 .next_multiple_of(sgd.span()),
             (_, Method::Sgd(sgd)) => sgd.span(),
@@ -96,8 +96,8 @@ impl Stage {
     }
 
     /// How many blocks of this length one call of [`learn`](Self::learn) can take.
-    pub fn appetite(&self, block: usize) -> usize {
-        if matches!(self, Self::Published(_)) { ROUND.div_ceil(block) } else { 1 }
+    pub fn appetite(&self, regressors: &Regressors, block: usize) -> usize {
+        if matches!(self, Self::Published(_)) { round(regressors).div_ceil(block) } else { 1 }
     }
 
     /// Learns from whole blocks. False if it needs them again, as the start of a longer block.
@@ -184,6 +184,10 @@ impl Stage {
             Method::Sgd(sgd) => Self::Tuned(Tuned::new(&options.link, sgd, start, samples)),
         })
     }
+}
+
+fn round(regressors: &Regressors) -> usize {
+    (ROUND.0 / (regressors.count() + regressors.states())).max(ROUND.1)
 }
 
 fn warm_up(options: &Online, samples: &Samples<'_>) -> Result<Fit, StreamError> {

@@ -19,16 +19,13 @@ use pulp::Simd;
 
 use super::Iterate;
 use super::errors::{Errors, Lanes};
+use super::overlaps::{CHUNK, Overlaps, long_overlaps, short_overlaps, splat_all};
 
-pub const CHUNK: usize = 4;
 /// As a count of regressors at compile time, it stands for one that is only known at run time.
 const ANY: usize = 0;
 /// A descent has diverged when one buffer's squared errors are this many times what weights of zero
 /// would have made over the whole stream.
 const DIVERGED: f64 = 1e4;
-
-/// The inner products of a chunk's samples, below the diagonal.
-type Overlaps<T, const K: usize> = [[T; K]; K];
 
 /// No load or store of it straddles two cache lines.
 #[derive(Clone, Copy)]
@@ -267,78 +264,5 @@ fn pack<'a, V: Pod, const N: usize>(values: impl IntoIterator<Item = &'a f64>) -
         .iter_mut()
         .zip(values)
         .for_each(|(slot, value): (&mut f64, _)| *slot = *value);
-    vectors
-}
-
-/// Overlaps in every lane, from the values that the product puts in every lane anyway.
-#[inline(always)]
-fn short_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overlaps<S::f64s, K> {
-    let mut sums = [[S::f64s::zeroed(); K]; K];
-    for j in 0..z[0].len() {
-        add_products(
-            simd,
-            &mut sums,
-            #[inline(always)]
-            |k| simd.splat_f64s(z[k][j]),
-        );
-    }
-    sums
-}
-
-/// Overlaps with the regressors along the lanes.
-#[inline(always)]
-fn long_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overlaps<f64, CHUNK> {
-    let (mut sums, vectors) = ([[S::f64s::zeroed(); K]; K], z[0].len() / S::F64_LANES);
-    for j in 0..vectors {
-        add_products(
-            simd,
-            &mut sums,
-            #[inline(always)]
-            |k| S::as_simd_f64s(z[k]).0[j],
-        );
-    }
-    if vectors * S::F64_LANES < z[0].len() {
-        add_products(
-            simd,
-            &mut sums,
-            #[inline(always)]
-            |k| simd.partial_load_f64s(S::as_simd_f64s(z[k]).1),
-        );
-    }
-    let mut totals = [[0.0; CHUNK]; CHUNK];
-    for k in 1..K {
-        for l in 0..k {
-            totals[k][l] = simd.reduce_sum_f64s(sums[k][l]);
-        }
-    }
-    totals
-}
-
-#[inline(always)]
-fn add_products<S: Simd, const K: usize>(
-    simd: S,
-    sums: &mut Overlaps<S::f64s, K>,
-    value: impl Fn(usize) -> S::f64s,
-) {
-    let mut values = [S::f64s::zeroed(); K];
-    for k in 0..K {
-        values[k] = value(k);
-        for l in 0..k {
-            sums[k][l] = simd.mul_add_e_f64s(values[k], values[l], sums[k][l]);
-        }
-    }
-}
-
-#[inline(always)]
-fn splat_all<S: Simd, const K: usize>(
-    simd: S,
-    overlaps: &Overlaps<f64, CHUNK>,
-) -> Overlaps<S::f64s, K> {
-    let mut vectors = [[S::f64s::zeroed(); K]; K];
-    for k in 1..K {
-        for l in 0..k {
-            vectors[k][l] = simd.splat_f64s(overlaps[k][l]);
-        }
-    }
     vectors
 }

@@ -2,6 +2,7 @@
 
 mod errors;
 mod kernel;
+mod overlaps;
 mod published;
 mod round;
 mod tuned;
@@ -51,28 +52,26 @@ impl Iterate {
     }
 }
 
-/// Calls `visit` with the regressors, in the data's units, and the states of each sample in turn.
-fn for_each_sample(samples: &Samples<'_>, mut visit: impl FnMut(&[f64], &[f64])) {
-    let regressors = samples.regressors();
-    let (width, mut z) = (regressors.columns().width(), vec![0.0; regressors.count()]);
-    for row in samples.segments().iter().flat_map(|segment| segment.rows.clone()) {
-        let window = samples.window(row..row + 1);
-        regressors.evaluate(window, &mut z);
-        visit(&z, &window[window.len() - width..][..regressors.states()]);
-    }
+/// For each sample in turn, its row after the rows that its lags reach.
+fn windows<'a>(samples: &Samples<'a>) -> impl Iterator<Item = &'a [f64]> {
+    let rows = samples.segments().iter().flat_map(|segment| segment.rows.clone());
+    rows.map(|row| samples.window(row..row + 1))
 }
 
 /// Line 6 of Algorithm 2, for samples that come in blocks of `block`.
 pub fn check_bound(sgd: &Sgd, samples: &Samples<'_>, block: usize) -> Result<(), StreamError> {
     let Some(bound) = sgd.bound else { return Ok(()) };
-    let (mut index, mut outcome) = (0, Ok(()));
-    for_each_sample(samples, |z, _| {
-        let found = dot(z, z);
-        if found > bound && outcome.is_ok() {
-            let row = (index / block + 1) * block - 1;
-            outcome = Err(StreamError::BeyondBound { bound, found, row });
+    let mut z = vec![0.0; samples.regressors().count()];
+    for (index, window) in windows(samples).enumerate() {
+        samples.regressors().evaluate(window, &mut z);
+        let found = dot(&z, &z);
+        if found > bound {
+            return Err(StreamError::BeyondBound {
+                bound,
+                found,
+                row: (index / block + 1) * block - 1,
+            });
         }
-        index += 1;
-    });
-    outcome
+    }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use nlds_model::{Design, Link, Regressors, Samples};
 use serde::{Deserialize, Serialize};
 
 use super::round::Round;
-use super::{Iterate, check_bound, for_each_sample};
+use super::{Iterate, check_bound, windows};
 use crate::{Sgd, StreamError};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,10 +77,11 @@ fn tabulate<'a>(samples: &Samples<'a>) -> (Cow<'a, [f64]>, usize) {
     {
         return (samples.window(segment.rows.clone()).into(), states);
     }
-    let mut table = Vec::with_capacity(samples.len() * (count + states));
-    for_each_sample(samples, |z, targets| {
-        table.extend_from_slice(z);
-        table.extend_from_slice(targets);
-    });
+    let mut table = vec![0.0; samples.len() * (count + states)];
+    let width = regressors.columns().width();
+    for (out, window) in table.chunks_exact_mut(count + states).zip(windows(samples)) {
+        regressors.evaluate(window, out);
+        out[count..].copy_from_slice(&window[window.len() - width..][..states]);
+    }
     (table.into(), count + states)
 }

@@ -12,11 +12,12 @@ use rayon::prelude::*;
 
 use super::Iterate;
 use super::errors::{BrokenLine, Errors};
-use super::kernel::{Buffer, CHUNK, Tile};
+use super::kernel::{Buffer, Tile};
+use super::overlaps::CHUNK;
 use crate::{Order, Sgd};
 
 /// A thread takes states in multiples of this many, for at least this many multiplications.
-const SHARE: (usize, usize) = (4, 1 << 16);
+const SHARE: (usize, usize) = (4, 1 << 18);
 
 /// Some buffers to learn from.
 #[derive(Clone, Copy)]
