@@ -70,6 +70,18 @@ fn data_is_known_by_its_content_and_not_by_its_name() {
 }
 
 #[test]
+fn a_log_with_no_rows_yet_waits() {
+    let folder = simulated();
+    folder.text(&format!("stream all.csv {FLAGS} --checkpoint state"));
+    for text in ["", "x1,x2\n", "x1,x2\n0.25,1"] {
+        fs::write(folder.path("new.csv"), text).unwrap();
+        for data in ["new.csv", "new.csv all.csv", "all.csv new.csv"] {
+            assert_same(&folder, &resume(&folder, data), "all.csv");
+        }
+    }
+}
+
+#[test]
 fn two_files_that_grow_in_turn_lose_no_sample() {
     let folder = simulated();
     for rows in [1_000, 2_000, 3_000] {

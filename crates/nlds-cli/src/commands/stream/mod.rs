@@ -3,6 +3,7 @@
 mod checkpoint;
 mod estimator;
 mod ledger;
+mod queue;
 mod session;
 mod source;
 mod timeline;
@@ -13,15 +14,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use anyhow::{anyhow, ensure};
+use anyhow::Context;
 use clap::Args;
-use nlds_io::{FileReport, Problem, ReadOptions, Role, StreamOptions};
-use nlds_stream::{Columns, Learner, Online};
+use nlds_io::{FileReport, ReadOptions};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::checkpoint::Checkpoint;
 use self::estimator::EstimatorFlags;
+use self::queue::Queue;
 use self::session::{Outlets, Session};
 use self::source::Source;
 use crate::data::{self, DataFlags};
@@ -95,10 +96,17 @@ impl Stream {
 
         let open = |path| Checkpoint::open(path, &online, &options.conventions);
         let (mut checkpoint, saved) = self.checkpoint.as_deref().map(open).transpose()?.unzip();
-        let (first, learner) =
-            self.begin(&online, &options, checkpoint.as_ref(), saved.flatten())?;
+        let mut queue = Queue::new(&self.paths, &options);
+        let (first, learner) = match checkpoint.as_ref().zip(saved.flatten()) {
+            Some((checkpoint, learner)) => (queue.resume(checkpoint, learner.columns())?, learner),
+            None => {
+                let first = queue.next(checkpoint.as_ref())?.context("there are no rows to learn from yet; check DATA, or run again once it has some")?;
+                let learner = online.start(first.columns().clone())?;
+                (Some(first), learner)
+            }
+        };
         let mut session = Session::new(learner, outlets);
-        let account = self.read(first, &options, &mut session, &mut checkpoint);
+        let account = read(first, queue, &options, &mut session, &mut checkpoint);
         session.bar.finish_and_clear();
         // What was learned before a failure is kept.
         let saved = checkpoint.as_mut().map(|checkpoint| checkpoint.save(&session.learner));
@@ -132,81 +140,27 @@ impl Stream {
         };
         Ok(terminal.show(json, sections)?)
     }
-
-    /// Opens the first DATA, with the `saved` learner if its columns are the same, or a new one.
-    fn begin(
-        &self,
-        online: &Online,
-        options: &ReadOptions,
-        checkpoint: Option<&Checkpoint<'_>>,
-        saved: Option<Learner>,
-    ) -> anyhow::Result<(nlds_io::Stream, Learner)> {
-        let Some((learner, checkpoint)) = saved.zip(checkpoint) else {
-            let stream = open(&self.paths[0], options, checkpoint)?;
-            let learner = online.start(stream.columns().clone())?;
-            return Ok((stream, learner));
-        };
-        let refusal = |now: String| {
-            checkpoint
-                .refusal("columns", &format!("it has {}, but {now}", describe(learner.columns())))
-        };
-        // Default states are the checkpoint's, in whatever order this file has them.
-        let states = options.states.clone().or(Some(learner.columns().states().to_vec()));
-        let stream =
-            open(&self.paths[0], &ReadOptions { states, ..options.clone() }, Some(checkpoint))
-                .map_err(|error| match error.problem() {
-                    Problem::UnknownColumn { .. } => anyhow!(refusal(error.to_string())),
-                    _ => error.into(),
-                })?;
-        let FileReport { file, columns, .. } = stream.report();
-        if let Some(extra) = columns.iter().find(|column| column.role == Role::Unused) {
-            ensure!(options.states.is_some(), refusal(format!("{file} also has {}", extra.name)));
-        }
-        ensure!(
-            stream.columns() == learner.columns(),
-            refusal(format!("this run has {}", describe(stream.columns())))
-        );
-        Ok((stream, learner))
-    }
-
-    fn read(
-        &self,
-        first: nlds_io::Stream,
-        options: &ReadOptions,
-        session: &mut Session<'_>,
-        checkpoint: &mut Option<Checkpoint<'_>>,
-    ) -> anyhow::Result<Account> {
-        let stop = watch_signals()?;
-        let options =
-            ReadOptions { states: Some(first.columns().states().to_vec()), ..options.clone() };
-        let (mut account, mut first) = (Account::default(), Some(first));
-        for path in &self.paths {
-            let stream =
-                first.take().map_or_else(|| open(path, &options, checkpoint.as_ref()), Ok)?;
-            let mut source = Source::new(stream, &options);
-            source.read(session, checkpoint.as_mut(), &stop)?;
-            account.files.push(source.stream.report());
-            account.learned += source.learned;
-            account.interrupted = stop.load(Ordering::Relaxed);
-            if account.interrupted {
-                break;
-            }
-        }
-        Ok(account)
-    }
 }
 
-fn open(
-    path: &Path,
+/// Learns from `first` and the rest of `queue`, until they end or a signal comes.
+fn read(
+    first: Option<nlds_io::Stream>,
+    mut queue: Queue<'_>,
     options: &ReadOptions,
-    checkpoint: Option<&Checkpoint<'_>>,
-) -> nlds_io::Result<nlds_io::Stream> {
-    let streaming = StreamOptions {
-        hold_unfinished_line: checkpoint.is_some(),
-        digests: checkpoint.is_some(),
-        earlier_clock: checkpoint.and_then(|checkpoint| checkpoint.ledger.timeline.clock.clone()),
-    };
-    nlds_io::Stream::open(path, options, &streaming)
+    session: &mut Session<'_>,
+    checkpoint: &mut Option<Checkpoint<'_>>,
+) -> anyhow::Result<Account> {
+    let stop = watch_signals()?;
+    let (mut account, mut next) = (Account::default(), first);
+    while let Some(stream) = next {
+        let mut source = Source::new(stream, options);
+        source.read(session, checkpoint.as_mut(), &stop)?;
+        account.files.push(source.stream.report());
+        account.learned += source.learned;
+        account.interrupted = stop.load(Ordering::Relaxed);
+        next = if account.interrupted { None } else { queue.next(checkpoint.as_ref())? };
+    }
+    Ok(account)
 }
 
 /// A flag that Ctrl-C or SIGTERM sets. A second signal ends the program at once.
@@ -217,12 +171,4 @@ fn watch_signals() -> std::io::Result<Arc<AtomicBool>> {
         signal_hook::flag::register(signal, Arc::clone(&stop))?;
     }
     Ok(stop)
-}
-
-fn describe(columns: &Columns) -> String {
-    let inputs = match columns.inputs() {
-        [] => String::new(),
-        inputs => format!(" and the inputs {}", summary::list(inputs)),
-    };
-    format!("the states {}{inputs}", summary::list(columns.states()))
 }
