@@ -20,7 +20,7 @@ use crate::{Online, StreamError};
 /// The most entries that all the states' curvatures may have together: 128 MB for each copy.
 const MAX_ENTRIES: usize = 1 << 24;
 /// Beyond this many states, a link whose slope stays away from zero shares one curvature.
-const FEW_STATES: usize = 24;
+const FEW_STATES: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recursive {
