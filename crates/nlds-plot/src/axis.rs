@@ -80,7 +80,11 @@ impl Scale {
             // Plotters' tolerances are absolute, so it is asked about a span near 1.
             let unit = 10_f64.powf((end - start).log10().floor());
             let ticks = RangedCoordf64::from(start / unit..end / unit).key_points(MOST_TICKS);
-            return ticks.into_iter().map(|tick| tick * unit).collect();
+            // Its sums can also miss zero by a rounding error, which would be printed in full.
+            return ticks
+                .into_iter()
+                .map(|tick| if tick.abs() < 1e-9 { 0.0 } else { tick * unit })
+                .collect();
         }
         let stride = (span / MOST_TICKS as f64).ceil() as i32;
         let multiples: &[f64] = if span < 2.5 { &[1.0, 2.0, 5.0] } else { &[1.0] };

@@ -70,5 +70,5 @@ pub(crate) fn fit(text: &str, limit: usize) -> String {
 }
 
 pub(crate) fn text_width(text: &str) -> i32 {
-    text.chars().count() as i32 * CHARACTER
+    text.chars().map(|c| if c.is_uppercase() { CHARACTER * 9 / 7 } else { CHARACTER }).sum()
 }

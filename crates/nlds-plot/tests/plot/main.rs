@@ -26,6 +26,18 @@ fn decades_are_evenly_spaced_on_a_log_axis() {
 }
 
 #[test]
+fn zero_is_labelled_as_zero() {
+    for (low, high) in (1..30)
+        .flat_map(|low| (1..30).map(move |high| (-0.37 * f64::from(low), 0.41 * f64::from(high))))
+    {
+        assert!(
+            !chart(Axis::linear("y"), [(0.0, low), (1.0, high)]).contains("0.00000"),
+            "{low} to {high}"
+        );
+    }
+}
+
+#[test]
 fn a_missing_value_breaks_the_line() {
     let points = [1.0, 2.0, f64::NAN, 3.0, 4.0, 5.0].into_iter().zip(0..);
     let svg = chart(Axis::linear("y"), points.map(|(y, x)| (f64::from(x), y)));
