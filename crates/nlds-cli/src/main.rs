@@ -40,16 +40,9 @@ struct Cli {
 }
 
 /// Flags that cannot go together, which ends the program as clap's own errors do.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct Usage(String);
-
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 /// Returns a [`Usage`] error with `message` unless the flags are `fine`.
 fn require(fine: bool, message: &str) -> anyhow::Result<()> {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use nlds_model::{Regressors, Samples, Segment};
 use serde::{Deserialize, Serialize};
 
+use crate::snapshot::count;
+
 /// The samples that wait for their block to fill, after a few that were learned already.
 ///
 /// It ends with the rows that the next sample's lags will reach.
@@ -15,9 +17,12 @@ pub struct Backlog {
     values: Vec<f64>,
     /// The rows that are targets.
     runs: Vec<Range<usize>>,
+    #[serde(deserialize_with = "count")]
     learned: usize,
+    #[serde(deserialize_with = "count")]
     waiting: usize,
     /// The rows of the present segment, held or not.
+    #[serde(deserialize_with = "count")]
     segment_rows: usize,
 }
 

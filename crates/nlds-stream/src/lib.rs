@@ -37,10 +37,10 @@ pub use learner::{Estimate, Learner};
 pub use method::{Method, Order, Sgd};
 pub use monitor::{Monitor, Report};
 pub use nlds_model::{
-    Columns, Design, Family, LagTransform, Link, LinkFunction, Mat, MatRef, Model, ModelError,
-    Noise, Regressors, Trajectory, mat, squared_distance,
+    Assumption, Columns, Constants, Design, Family, LagTransform, Link, LinkFunction, Mat, MatRef,
+    Model, ModelError, Noise, Regressors, TheoremError, Trajectory, mat, squared_distance,
 };
 pub use nlds_offline::FitError;
 pub use online::Online;
 pub use snapshot::Snapshot;
-pub use theorem::{Condition, Constants, Recipe, Theorem3};
+pub use theorem::{Condition, OpenConstants, Recipe, Theorem3};

@@ -1,7 +1,8 @@
 //! Saving a learner, and carrying on from it.
 
 use nlds_model::Columns;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::backlog::Backlog;
 use crate::stage::Stage;
@@ -34,8 +35,11 @@ pub struct Snapshot {
 pub struct State {
     pub options: Online,
     pub columns: Columns,
+    #[serde(deserialize_with = "count")]
     pub rows: usize,
+    #[serde(deserialize_with = "count")]
     pub samples: usize,
+    #[serde(deserialize_with = "count")]
     pub segments: usize,
     pub stage: Stage,
     pub backlog: Backlog,
@@ -71,6 +75,12 @@ impl Learner {
         }
         Ok(Self::from_state(state, regressors))
     }
+}
+
+/// A count that is far from overflowing, for `#[serde(deserialize_with)]`.
+pub fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let count = Some(usize::deserialize(deserializer)?).filter(|&count| count < usize::MAX / 4);
+    count.ok_or_else(|| D::Error::custom("a count is larger than any stream"))
 }
 
 /// A matrix as a list of rows, for `#[serde(with)]`.

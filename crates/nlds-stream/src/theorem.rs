@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use nlds_model::{Link, ModelError};
+use nlds_model::{Assumption, Constants, ModelError, TheoremError};
 
 use crate::{Order, Sgd};
 
@@ -14,47 +14,35 @@ const NU: f64 = 6.5 / 7.0;
 /// A stationary system `x[t] = φ(A · x[t − 1]) + noise`, as Theorem 3 sees it.
 ///
 /// ```
-/// use nlds_stream::{Condition, Constants, Link, Theorem3};
+/// use nlds_stream::{Condition, Constants, Link, Model, OpenConstants, Theorem3, mat};
 ///
 /// let section_7 = Theorem3 {
-///     link: Link::leaky_relu(0.5)?,
-///     states: 5,
+///     system: Constants::of(&Model::paper(Link::leaky_relu(0.5)?, mat![[0.98]])?)?,
 ///     horizon: 100_000,
-///     rho: 0.98,
-///     sigma: 1.0,
-///     sub_gaussian: 1.0,
 ///     least_eigenvalue: 1.0,
-///     constants: Constants { buffer: 1.0, step: 1.0, burn_in: 1.0, error: 1.0 },
+///     open: OpenConstants { buffer: 1.0, step: 1.0, burn_in: 1.0, error: 1.0 },
 /// };
 /// // The gap alone is longer than the stream.
 /// let recipe = section_7.recipe()?;
 /// assert_eq!(recipe.sgd.gap, 113_975);
 /// assert!(recipe.unmet.contains(&Condition::Horizon));
-/// # Ok::<(), nlds_stream::ModelError>(())
+/// # Ok::<(), nlds_stream::TheoremError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Theorem3 {
-    /// φ.
-    pub link: Link,
-    /// d.
-    pub states: usize,
+    /// The system's constants.
+    pub system: Constants,
     /// T, the number of samples.
     pub horizon: usize,
-    /// ρ, the operator norm of `A` (Assumption 5).
-    pub rho: f64,
-    /// σ, the noise's standard deviation.
-    pub sigma: f64,
-    /// C_η of Assumption 3, which is 1 for Gaussian noise.
-    pub sub_gaussian: f64,
     /// λ_min(G), for the stationary second moment `G`. It is at least σ².
     pub least_eigenvalue: f64,
     /// What the paper leaves unspecified.
-    pub constants: Constants,
+    pub open: OpenConstants,
 }
 
 /// The constants that Theorem 3 only shows to exist. With guessed ones it guarantees nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Constants {
+pub struct OpenConstants {
     /// C̄₁, in the least buffer.
     pub buffer: f64,
     /// C, in the step.
@@ -78,10 +66,8 @@ pub struct Recipe {
 /// A condition of Theorem 3. `Display` says how it fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition {
-    /// Assumption 1, with φ(0) = 0 and a slope of at most 1.
-    Expansive,
-    /// Assumption 2.
-    Smooth,
+    /// One of the assumptions on the link.
+    Assumption(Assumption),
     /// B + u ≤ T.
     Horizon,
     /// γ ≤ min(ζ / (4BR(1 + ζ)), 1 / (2R)).
@@ -93,8 +79,7 @@ pub enum Condition {
 impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Expansive => "the link must pass through 0, with slopes above 0 and at most 1",
-            Self::Smooth => "the link has no bounded second derivative",
+            Self::Assumption(assumption) => return write!(f, "the system breaks {assumption}"),
             Self::Horizon => "one buffer and its gap are longer than the stream",
             Self::Step => "the step is above min(ζ / (4BR(1 + ζ)), 1 / (2R))",
             Self::BurnIn => "the average would start after half of the buffers",
@@ -104,12 +89,12 @@ impl fmt::Display for Condition {
 
 impl Theorem3 {
     /// The parameters of section 4, and the conditions that they cannot meet.
-    pub fn recipe(&self) -> Result<Recipe, ModelError> {
+    pub fn recipe(&self) -> Result<Recipe, TheoremError> {
         self.check()?;
-        let Self { rho, sigma, constants, .. } = *self;
-        let (states, horizon, zeta) =
-            (self.states as f64, self.horizon as f64, self.link.expansivity());
-        let variance_proxy = self.sub_gaussian * sigma * sigma;
+        let (system, constants) = (&self.system, self.open);
+        let (rho, zeta) = (system.norm, system.expansivity);
+        let (states, horizon) = (system.dim as f64, self.horizon as f64);
+        let variance_proxy = system.require_sub_gaussian()? * system.variance;
         let bound = 16.0 * (ALPHA + 2.0) * states * variance_proxy * horizon.ln() / (1.0 - rho);
         let gap = (2.0 * ALPHA * horizon.ln() / rho.recip().ln()).ceil();
         let mixing = states / ((1.0 - rho) * (1.0 - rho * rho)) * (states / (1.0 - rho)).ln();
@@ -118,14 +103,11 @@ impl Theorem3 {
         let contraction = zeta * step * buffer * self.least_eigenvalue;
         let burn_in = (constants.burn_in * horizon.ln() / contraction).floor() + 1.0;
 
-        let link = &self.link;
+        let assumed = |assumption| (Condition::Assumption(assumption), system.meets(assumption));
         let longest_step = (zeta / (4.0 * buffer * bound * (1.0 + zeta))).min(0.5 / bound);
         let conditions = [
-            (
-                Condition::Expansive,
-                zeta > 0.0 && link.lipschitz() <= 1.0 && link.value(0.0).abs() < 1e-15,
-            ),
-            (Condition::Smooth, link.curvature_bound().is_some()),
+            assumed(Assumption::Expansive),
+            assumed(Assumption::Smooth),
             (Condition::Horizon, buffer + gap <= horizon),
             (Condition::Step, step <= longest_step),
             (Condition::BurnIn, burn_in < (horizon / (buffer + gap)).floor() / 2.0),
@@ -144,29 +126,28 @@ impl Theorem3 {
     }
 
     /// The leading term of equation 5's bound on E‖Â − A‖²_F: `C d² σ² log T / (T λ_min(G) ζ²)`.
-    pub fn error_bound(&self) -> Result<f64, ModelError> {
+    pub fn error_bound(&self) -> Result<f64, TheoremError> {
         self.check()?;
         let horizon = self.horizon as f64;
-        let noise = (self.states as f64 * self.sigma / self.link.expansivity()).powi(2);
-        Ok(self.constants.error * noise * horizon.ln() / (horizon * self.least_eigenvalue))
+        let noise =
+            self.system.variance * (self.system.dim as f64 / self.system.expansivity).powi(2);
+        Ok(self.open.error * noise * horizon.ln() / (horizon * self.least_eigenvalue))
     }
 
-    fn check(&self) -> Result<(), ModelError> {
-        ModelError::require("rho", self.rho, (0.0..1.0).contains(&self.rho), "from 0 to below 1")?;
+    fn check(&self) -> Result<(), TheoremError> {
+        self.system.require(&[Assumption::SubGaussian, Assumption::Contractive])?;
         ModelError::require("the horizon", self.horizon as f64, self.horizon > 1, "at least 2")?;
-        let Constants { buffer, step, burn_in, error } = self.constants;
+        let OpenConstants { buffer, step, burn_in, error } = self.open;
         let positives = [
-            ("the number of states", self.states as f64),
-            ("sigma", self.sigma),
-            ("the sub-Gaussian constant", self.sub_gaussian),
             ("the least eigenvalue", self.least_eigenvalue),
             ("the buffer's constant", buffer),
             ("the step's constant", step),
             ("the burn-in's constant", burn_in),
             ("the error's constant", error),
         ];
-        positives
-            .into_iter()
-            .try_for_each(|(name, value)| ModelError::require_positive(name, value).map(drop))
+        for (name, value) in positives {
+            ModelError::require_positive(name, value)?;
+        }
+        Ok(())
     }
 }

@@ -75,10 +75,8 @@ pub fn json(model: &Model) -> Value {
         "link": model.link(),
         "lags": model.regressors().design().lags,
         "degree": model.regressors().design().degree,
-        "noise": {
-            "family": noise.family,
-            "covariance": rows_of(noise.covariance.as_ref()),
-            "dispersion": noise.dispersion,
-        },
+        "noise_family": noise.family,
+        "noise_covariance": rows_of(noise.covariance.as_ref()),
+        "noise_dispersion": noise.dispersion,
     })
 }

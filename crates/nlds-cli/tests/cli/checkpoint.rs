@@ -33,7 +33,7 @@ fn resume(folder: &Folder, data: &str) -> Value {
 #[track_caller]
 fn assert_same(folder: &Folder, result: &Value, data: &str) {
     let expected = folder.json(&format!("stream {data} {FLAGS}"));
-    for key in ["samples", "segments", "weights", "noise"] {
+    for key in ["samples", "segments", "weights", "noise_covariance"] {
         assert_eq!(result[key], expected[key], "{key}");
     }
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use self::floor::Floor;
 use self::memory::Memory;
 use crate::information::{Arithmetic, unused};
+use crate::snapshot::count;
 use crate::stage::Start;
 use crate::survey::Survey;
 use crate::{Online, StreamError};
@@ -24,6 +25,7 @@ const FEW_STATES: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recursive {
+    #[serde(deserialize_with = "count")]
     samples: usize,
     scaling: Scaling,
     memory: Memory,

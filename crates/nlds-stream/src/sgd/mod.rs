@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::published::Published;
 pub use self::tuned::Tuned;
-use crate::snapshot::matrix;
+use crate::snapshot::{count, matrix};
 use crate::{Sgd, StreamError};
 
 /// The state of a descent. Matrices have a column per state.
@@ -24,7 +24,9 @@ struct Iterate {
     /// The sum of the weights at the ends of the buffers that are averaged.
     #[serde(with = "matrix")]
     total: Mat<f64>,
+    #[serde(deserialize_with = "count")]
     averaged: usize,
+    #[serde(deserialize_with = "count")]
     buffers: usize,
     /// For each state, about the sum of squared errors that weights of zero would have made.
     baselines: Vec<f64>,

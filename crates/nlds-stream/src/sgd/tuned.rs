@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::round::Round;
 use super::{Iterate, check_bound};
 use crate::information::{Arithmetic, Information, unused};
+use crate::snapshot::count;
 use crate::stage::Start;
 use crate::survey::Survey;
 use crate::{Sgd, StreamError};
@@ -17,7 +18,9 @@ const DELAY: f64 = 100.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tuned {
+    #[serde(deserialize_with = "count")]
     samples: usize,
+    #[serde(deserialize_with = "count")]
     warm_up: usize,
     scaling: Scaling,
     /// The Gram matrix of all scaled regressors so far.
@@ -30,6 +33,7 @@ pub struct Tuned {
     /// The estimate, and how many samples it stands for.
     #[serde(with = "crate::snapshot::matrix")]
     average: Mat<f64>,
+    #[serde(deserialize_with = "count")]
     averaged: usize,
 }
 

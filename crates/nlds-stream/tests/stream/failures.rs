@@ -108,7 +108,7 @@ fn options_out_of_range_are_refused() {
     assert!(start("tanh", Method::default(), 2).push(&[1.0]).is_err());
 }
 
-/// Every way to shorten one list or raise one whole number in `value`.
+/// Every way to shorten one list or change one whole number in `value`.
 fn damaged(value: &Value) -> Vec<Value> {
     let with = |key: &dyn serde_json::value::Index, part: Value| {
         let mut copy = value.clone();
@@ -116,7 +116,12 @@ fn damaged(value: &Value) -> Vec<Value> {
         copy
     };
     match value {
-        Value::Number(number) => number.as_u64().map(|n| (n + 10_000).into()).into_iter().collect(),
+        Value::Number(number) => number
+            .as_u64()
+            .iter()
+            .flat_map(|n| [n + 10_000, 0, u64::MAX])
+            .map(Value::from)
+            .collect(),
         Value::Array(items) if !items.is_empty() => {
             let inner = damaged(&items[0]).into_iter().map(|part| with(&0, part));
             inner.chain([items[1..].into()]).collect()

@@ -76,16 +76,9 @@ fn reverse_replay_beats_random_replay_which_beats_forward_sgd() {
 }
 
 fn theorem(name: &str, rho: f64, horizon: usize, step: f64) -> Theorem3 {
-    Theorem3 {
-        link: link(name),
-        states: 5,
-        horizon,
-        rho,
-        sigma: 1.0,
-        sub_gaussian: 1.0,
-        least_eigenvalue: 1.0,
-        constants: Constants { buffer: 1.0, step, burn_in: 1.0, error: 3.0 },
-    }
+    let model = Model::paper(link(name), Mat::<f64>::identity(5, 5) * rho).unwrap();
+    let open = OpenConstants { buffer: 1.0, step, burn_in: 1.0, error: 3.0 };
+    Theorem3 { system: Constants::of(&model).unwrap(), horizon, least_eigenvalue: 1.0, open }
 }
 
 #[test]
@@ -96,7 +89,15 @@ fn the_recipe_cannot_be_met_on_section_7s_system() {
     assert_eq!((sgd.gap, sgd.buffer), (113_975, 1_139_750));
     assert!((sgd.bound.unwrap() / 4_697_273.6 - 1.0).abs() < 1e-7);
     assert!((sgd.step.unwrap() / 2.275_846e-5 - 1.0).abs() < 1e-6);
-    assert_eq!(unmet, [Condition::Smooth, Condition::Horizon, Condition::Step, Condition::BurnIn]);
+    assert_eq!(
+        unmet,
+        [
+            Condition::Assumption(Assumption::Smooth),
+            Condition::Horizon,
+            Condition::Step,
+            Condition::BurnIn
+        ]
+    );
     assert!((theorem.error_bound().unwrap() / 0.034_538_776 - 1.0).abs() < 1e-7);
 }
 
@@ -105,6 +106,6 @@ fn the_recipe_can_be_met_on_a_long_enough_stream() {
     let recipe = theorem("smooth-leaky:0.5", 0.5, 1 << 60, 16.0).recipe().unwrap();
     assert_eq!(recipe.unmet, []);
     let flat = theorem("tanh", 0.5, 1 << 60, 16.0).recipe().unwrap();
-    assert!(flat.unmet.contains(&Condition::Expansive));
+    assert!(flat.unmet.contains(&Condition::Assumption(Assumption::Expansive)));
     assert!(theorem("tanh", 1.0, 100, 1.0).recipe().is_err());
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use nlds_plot::Axis;
 use nlds_sim::NoiseLaw;
-use nlds_stream::{Constants, Order, Theorem3};
+use nlds_stream::{OpenConstants, Order, Theorem3};
 
 use super::Findings;
 use crate::reproduce::claim::Criterion::{AtLeast, AtMost};
@@ -66,18 +66,9 @@ pub fn normal_noise(trials: &Trials) -> Result<Findings> {
 
 /// Why Theorem 3 does not cover section 7's experiment.
 fn outside_theorem_3() -> Result<String> {
-    let system = section_7(0)?;
-    let constants = system.constants()?;
-    let theorem = Theorem3 {
-        link: system.model().link().clone(),
-        states: constants.dim,
-        horizon: HORIZON,
-        rho: constants.norm,
-        sigma: constants.variance.sqrt(),
-        sub_gaussian: constants.require_sub_gaussian()?,
-        least_eigenvalue: constants.variance,
-        constants: Constants { buffer: 1.0, step: 1.0, burn_in: 1.0, error: 1.0 },
-    };
+    let system = section_7(0)?.constants()?;
+    let open = OpenConstants { buffer: 1.0, step: 1.0, burn_in: 1.0, error: 1.0 };
+    let theorem = Theorem3 { system, horizon: HORIZON, least_eigenvalue: system.variance, open };
     let recipe = theorem.recipe()?;
     let unmet: Vec<String> = recipe.unmet.iter().map(ToString::to_string).collect();
     Ok(format!(

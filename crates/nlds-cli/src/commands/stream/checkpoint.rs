@@ -51,6 +51,11 @@ impl<'a> Checkpoint<'a> {
         let contents: Contents<Ledger> = FORMAT.load(path)?;
         let learner = Learner::restore(contents.estimator)
             .map_err(|error| anyhow!("{}: {error}", path.display()))?;
+        ensure!(
+            contents.ledger.is_sound(),
+            "{} is damaged; restore it from a copy, or name a new checkpoint",
+            path.display()
+        );
         let mut changes = Vec::new();
         differences("", &json!(learner.options()), &json!(online), &mut changes);
         differences("", &json!(contents.conventions), &json!(conventions), &mut changes);

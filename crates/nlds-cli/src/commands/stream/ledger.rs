@@ -35,6 +35,16 @@ struct Mark {
     digest: u64,
 }
 
+impl Ledger {
+    /// Whether each record's marks rise from the first row, as they do when they are written.
+    pub fn is_sound(&self) -> bool {
+        self.records.iter().all(|Record { marks, .. }| {
+            marks.first().is_some_and(|mark| mark.rows == 1)
+                && marks.is_sorted_by(|a, b| a.rows < b.rows && b.rows < u64::MAX / 4)
+        })
+    }
+}
+
 impl Record {
     fn rows(&self) -> u64 {
         self.marks.last().map_or(0, |mark| mark.rows)
