@@ -189,17 +189,27 @@ fn inner_products<T: Float, S: Simd, const M: usize, const N: usize>(
 ) -> [[T; M]; N] {
     let length = left[0].len();
     assert!(left.iter().chain(&right).all(|column| column.len() == length));
-    let mut sums = [[T::Vector::<S>::zeroed(); M]; N];
-    for at in 0..length {
-        for j in 0..N {
-            for i in 0..M {
-                sums[j][i] = T::fused(simd, [left[i][at], right[j][at], sums[j][i]]);
+    // A small tile has too few sums to hide their latency, so it keeps even and odd vectors apart.
+    let mut sums = [[[T::Vector::<S>::zeroed(); M]; N]; 2];
+    for pair in 0..length / 2 {
+        for parity in 0..2 {
+            let (at, sums) = (2 * pair + parity, &mut sums[if M * N <= 4 { parity } else { 0 }]);
+            for j in 0..N {
+                for i in 0..M {
+                    sums[j][i] = T::fused(simd, [left[i][at], right[j][at], sums[j][i]]);
+                }
             }
         }
     }
     let mut totals = [[T::zeroed(); M]; N];
-    for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-        *total = T::total(simd, *sum);
+    for (index, total) in totals.as_flattened_mut().iter_mut().enumerate() {
+        let [even, odd] = [sums[0].as_flattened()[index], sums[1].as_flattened()[index]];
+        let sum = if M * N <= 4 {
+            T::fused(simd, [even, T::splat(simd, T::narrow(1.0)), odd])
+        } else {
+            even
+        };
+        *total = T::total(simd, sum);
     }
     totals
 }

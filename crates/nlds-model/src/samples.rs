@@ -157,16 +157,25 @@ impl<'a> Samples<'a> {
         share: impl Fn(&mut Block<'_, T>) -> R + Sync,
         merge: impl Fn(R, R) -> R + Sync,
     ) -> R {
-        let (regressors, states) = (self.regressors.count(), self.regressors.states());
-        // A share must also outweigh the cost of merging its matrices.
-        let fewest = (SHARE_WORK / ((regressors + 8) * (states + 8)))
-            .max(4 * Block::<T>::capacity_for(&self.regressors))
-            .max(4 * regressors);
-        let shares = 1 << (self.len() / fewest).clamp(1, MAX_SHARES).ilog2();
+        let shares = self.shares::<T>();
         let length = self.len().div_ceil(shares).next_multiple_of(32);
         let part = |index: usize| {
             share(&mut Block::new(self, scaling, index * length..(index + 1) * length))
         };
         reduce_in_order(0..shares, &part, &merge)
+    }
+
+    /// Whether there are enough samples for a pass to use several threads.
+    pub fn is_shared(&self) -> bool {
+        self.shares::<f64>() > 1
+    }
+
+    fn shares<T: Float>(&self) -> usize {
+        let (regressors, states) = (self.regressors.count(), self.regressors.states());
+        // A share must also outweigh the cost of merging its matrices.
+        let fewest = (SHARE_WORK / ((regressors + 8) * (states + 8)))
+            .max(4 * Block::<T>::capacity_for(&self.regressors))
+            .max(4 * regressors);
+        1 << (self.len() / fewest).clamp(1, MAX_SHARES).ilog2()
     }
 }

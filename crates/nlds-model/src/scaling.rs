@@ -106,7 +106,9 @@ impl Scaling {
     }
 
     /// Composes with a further `(centre, spread)` per regressor, given in the present coordinates.
-    fn adjust(&mut self, further: impl Fn(usize, bool) -> (f64, f64)) {
+    ///
+    /// `further` is told the regressor, and whether it may be centred.
+    pub fn adjust(&mut self, further: impl Fn(usize, bool) -> (f64, f64)) {
         for regressor in 0..self.intercept.unwrap_or(self.gains.len()) {
             let (centre, spread) = further(regressor, self.intercept.is_some());
             if centre.is_finite() {

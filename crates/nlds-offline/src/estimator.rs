@@ -74,7 +74,9 @@ impl Offline {
 
     /// Fits some samples, under their own design.
     pub fn fit_samples(&self, samples: &Samples<'_>) -> Result<Fit, FitError> {
-        self.run(samples, Progress::new(None))
+        let run = || self.run(samples, Progress::new(None));
+        // From within the pool, each pass finds the other threads still awake.
+        if samples.is_shared() { nlds_linalg::in_pool(run) } else { run() }
     }
 
     /// Fits some samples, under their own design, and shows `observer` each iteration.

@@ -1,33 +1,30 @@
 //! The first pass: coordinates in which the regressors are white, and the gradient at the start.
 
-use nlds_linalg::{Float, Mat, Triangle, Whitening, mirror};
+use nlds_linalg::{Mat, Triangle, Whitening};
 use nlds_model::{Block, Link, Precision, Samples, Scaling};
 
+use crate::moments::Moments;
 use crate::{FitError, Penalty};
 
 /// The most that a Gram matrix may magnify its rounding, in single and in double precision.
 const SINGLE_INFLATION: f64 = 1e3;
 const DOUBLE_INFLATION: f64 = 1e8;
-/// Single precision pays for its conversions from this many weights.
-const SINGLE_WEIGHTS: usize = 16;
-/// A scaled regressor with a smaller mean square than this is constant, or was scaled badly.
-const VANISHING: f64 = 1e-6;
+/// Single precision saves time that matters from this many multiplications in a pass.
+const SINGLE_WORK: usize = 1 << 15;
 /// The scaling is first guessed from this many stretches of this many samples.
 const PILOT: (usize, usize) = (16, 32);
 
 /// What a solver knows of the samples before its first step.
 pub struct Geometry {
     pub scaling: Scaling,
-    /// The mean Gram matrix of the scaled regressors.
-    pub gram: Mat<f64>,
-    /// Whitens `gram` plus the ridge. Under a lasso, which is tied to its axes, it is the identity.
+    /// The sums at the origins.
+    pub moments: Moments,
+    /// Whitens the Gram matrix plus the ridge. Under a lasso, which is tied to its axes, it is the identity.
     pub whitening: Whitening,
     pub dropped: Vec<usize>,
-    /// The arithmetic that is good enough for early passes, and that `gram` was summed in.
+    /// The arithmetic that is good enough for early passes, and that `moments` was summed in.
     pub draft: Precision,
     pub origins: Vec<Origin>,
-    /// The proxy loss's gradient at the origins, a column per state.
-    pub origin_gradient: Mat<f64>,
 }
 
 /// Where one state's search begins: no weight but an intercept that predicts about its mean.
@@ -55,55 +52,61 @@ impl Geometry {
         let mut ridge = vec![penalty.ridge; regressors.count()];
         ridge[regressors.intercept().unwrap_or(regressors.count())..].fill(0.0);
         let mut passes = 0;
-        let assemble = |scaling, (gram, origin_gradient), whitening: Whitening, draft| Self {
-            dropped: whitening.dropped().to_vec(),
-            scaling,
-            gram,
-            whitening,
-            draft,
-            origins: origins.clone(),
-            origin_gradient,
+        let mut sum = |scaling: &Scaling, precision| {
+            passes += 1;
+            match precision {
+                Precision::Single => Moments::sum::<f32>(samples, scaling, &levels, false),
+                Precision::Double => {
+                    Moments::sum::<f64>(samples, scaling, &levels, link.is_identity())
+                }
+            }
+        };
+        let whiten = |moments: &Moments, limit| match penalty.lasso {
+            0.0 => cholesky(&moments.gram, &ridge, limit),
+            _ => Some(Whitening::identity(regressors.count())),
         };
 
-        if penalty.is_none() {
-            let scaling = Scaling::standard(&pilot);
-            let wide = regressors.count() * regressors.states() >= SINGLE_WEIGHTS;
-            let single = wide && !exact_gram && !link.is_identity();
-            let attempts =
-                [(Precision::Single, SINGLE_INFLATION), (Precision::Double, DOUBLE_INFLATION)];
-            for (draft, limit) in attempts.into_iter().skip(usize::from(!single)) {
-                passes += 1;
-                let sums = match draft {
-                    Precision::Single => moments::<f32>(samples, &scaling, &levels),
-                    Precision::Double => moments::<f64>(samples, &scaling, &levels),
-                };
-                let sound = sums.1.is_all_finite() && vanishing(&sums.0).is_empty();
-                if let Some(whitening) = cholesky(&sums.0, &ridge, limit).filter(|_| sound) {
-                    return Ok((assemble(scaling, sums, whitening, draft), passes));
-                }
+        let large = samples.len() * regressors.count() * regressors.states() >= SINGLE_WORK;
+        let single = large && !exact_gram && !link.is_identity() && penalty.is_none();
+        let attempts =
+            [(Precision::Single, SINGLE_INFLATION), (Precision::Double, DOUBLE_INFLATION)];
+        let rough = Scaling::standard(&pilot);
+        for (draft, limit) in attempts.into_iter().skip(usize::from(!single)) {
+            let sound =
+                Some((sum(&rough, draft), rough.clone())).filter(|(moments, _)| moments.is_sound());
+            // A penalty is defined on regressors that are exactly standard.
+            let standard = |(moments, rough): (Moments, _)| {
+                moments.standardised(rough, regressors.intercept())
+            };
+            if let Some((moments, scaling)) =
+                if penalty.is_none() { sound } else { sound.and_then(standard) }
+                && let Some(whitening) = whiten(&moments, limit)
+            {
+                return Ok((
+                    Self { scaling, moments, whitening, dropped: Vec::new(), draft, origins },
+                    passes,
+                ));
             }
         }
 
         let scaling = Scaling::standard(samples);
-        let sums = moments::<f64>(samples, &scaling, &levels);
-        passes += 3;
-        check_overflow(samples, &sums)?;
-        let constant = vanishing(&sums.0);
-        let whitening = if penalty.lasso > 0.0 {
-            Whitening::identity(regressors.count())
-        } else if let Some(whitening) = cholesky(&sums.0, &ridge, DOUBLE_INFLATION)
-            && (constant.is_empty() || penalty.ridge > 0.0)
-        {
-            whitening
-        } else {
+        let moments = sum(&scaling, Precision::Double);
+        passes += 2;
+        check_overflow(samples, &moments)?;
+        let mut dropped = moments.vanishing();
+        let by_gram =
+            whiten(&moments, DOUBLE_INFLATION).filter(|_| dropped.is_empty() || !penalty.is_none());
+        let whitening = by_gram.unwrap_or_else(|| {
             passes += 1;
             orthogonalise(samples, &scaling, &ridge)
-        };
-        let mut geometry = assemble(scaling, sums, whitening, Precision::Double);
-        geometry.dropped.extend(constant);
-        geometry.dropped.sort_unstable();
-        geometry.dropped.dedup();
-        Ok((geometry, passes))
+        });
+        dropped.extend(whitening.dropped());
+        dropped.sort_unstable();
+        dropped.dedup();
+        Ok((
+            Self { scaling, moments, whitening, dropped, draft: Precision::Double, origins },
+            passes,
+        ))
     }
 }
 
@@ -125,40 +128,6 @@ fn origins(pilot: &Samples<'_>, link: &Link) -> Vec<Origin> {
         Origin { intercept, slope, magnitude }
     };
     means.into_iter().map(origin).collect()
-}
-
-/// The mean Gram matrix, and the mean of `z[t] · (levels − x[t])ᵀ`.
-fn moments<T: Float>(
-    samples: &Samples<'_>,
-    scaling: &Scaling,
-    levels: &[f64],
-) -> (Mat<f64>, Mat<f64>) {
-    let (set, count) = (samples.instruction_set(), samples.regressors().count());
-    let share = |block: &mut Block<'_, T>| {
-        let (mut gram, mut cross) = (Mat::zeros(count, count), Mat::zeros(count, levels.len()));
-        let mut errors = block.scratch(levels.len());
-        while block.advance() {
-            errors.set_rows(block.samples().len());
-            for (state, &level) in levels.iter().enumerate() {
-                let pairs = errors.column_mut(state).iter_mut().zip(block.targets().column(state));
-                pairs.for_each(|(error, &target)| *error = T::narrow(level) - target);
-            }
-            block.regressors().add_gram(set, &mut gram);
-            block.regressors().add_cross(set, &errors, &mut cross);
-        }
-        [gram, cross].map(|sums| T::widen_matrix(sums.as_ref(), 1.0 / samples.len() as f64))
-    };
-    let [gram, cross] =
-        samples.reduce(scaling, share, |[mut gram, mut cross], [more_gram, more_cross]| {
-            gram += more_gram;
-            cross += more_cross;
-            [gram, cross]
-        });
-    (mirror(gram.as_ref()), cross)
-}
-
-fn vanishing(gram: &Mat<f64>) -> Vec<usize> {
-    (0..gram.ncols()).filter(|&regressor| gram[(regressor, regressor)] < VANISHING).collect()
 }
 
 fn cholesky(gram: &Mat<f64>, ridge: &[f64], limit: f64) -> Option<Whitening> {
@@ -187,7 +156,7 @@ fn orthogonalise(samples: &Samples<'_>, scaling: &Scaling, ridge: &[f64]) -> Whi
 
 fn check_overflow(
     samples: &Samples<'_>,
-    (gram, cross): &(Mat<f64>, Mat<f64>),
+    Moments { gram, cross, .. }: &Moments,
 ) -> Result<(), FitError> {
     let regressors = samples.regressors();
     let broken = (0..gram.ncols()).filter(|&regressor| !gram[(regressor, regressor)].is_finite());

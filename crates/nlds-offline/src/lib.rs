@@ -24,6 +24,7 @@ mod fit;
 mod geometry;
 mod inference;
 mod method;
+mod moments;
 mod objective;
 mod problem;
 mod residuals;

@@ -37,7 +37,7 @@ impl<'a> Problem<'a> {
         let (geometry, passes) = Geometry::measure(samples, link, penalty, exact_gram)?;
         progress.passes += passes;
         let basis = geometry.whitening.basis();
-        let first_gradient = multiply(basis.transpose(), geometry.origin_gradient.as_ref());
+        let first_gradient = multiply(basis.transpose(), geometry.moments.cross.as_ref());
         Ok(Self { samples, link, penalty, geometry, first_gradient })
     }
 
@@ -84,6 +84,11 @@ impl<'a> Problem<'a> {
             penalised += weights.subrows(0, self.varying()).transpose() * self.penalty.ridge;
         }
         pass
+    }
+
+    /// Under the identity link, the residuals' mean products without a pass, if they are accurate.
+    pub fn linear_residual_products(&self, weights: &Mat<f64>) -> Option<Mat<f64>> {
+        self.geometry.moments.linear_residual_products((weights - self.origin()).as_ref())
     }
 
     /// Gradients in whitened coordinates, a column each.

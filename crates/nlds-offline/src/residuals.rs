@@ -41,7 +41,11 @@ pub fn noise(
     progress: &mut Progress<'_>,
 ) -> Result<Noise, FitError> {
     let states: Vec<usize> = (0..problem.states()).collect();
-    let products = solution.residual_products.clone().or_else(|| {
+    let known = solution
+        .residual_products
+        .clone()
+        .or_else(|| problem.linear_residual_products(&solution.weights));
+    let products = known.or_else(|| {
         progress.passes += 1;
         problem.pass(solution.weights.as_ref(), &states, Precision::Double, true).residual_products
     });

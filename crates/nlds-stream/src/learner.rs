@@ -84,7 +84,7 @@ impl Learner {
             return self.take_in(rows);
         }
         // From within the thread pool, each block finds the other threads still awake.
-        rayon::scope(|_| self.take_in(rows))
+        nlds_linalg::in_pool(|| self.take_in(rows))
     }
 
     fn take_in(&mut self, rows: &[f64]) -> Result<(), StreamError> {

@@ -3,7 +3,7 @@
 use nlds_model::{Family, Model, Samples};
 
 const SLICES: usize = 30;
-const MAX_POINTS: usize = 1 << 16;
+const MAX_POINTS: usize = 1 << 15;
 
 /// The means over one slice of the samples. If the link is right, `observed` is near φ(`argument`).
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -15,7 +15,7 @@ use crate::EvalError;
 use crate::one_step::{collect, samples_of};
 
 /// The checks look at the latest samples, up to this many values in all and at least 4,096 samples.
-const MAX_VALUES: usize = 1 << 19;
+const MAX_VALUES: usize = 1 << 16;
 /// A test of whiteness fails below this p-value.
 const SIGNIFICANCE: f64 = 0.01;
 /// Tails are heavy above this excess kurtosis, which is Student-t's at 6 degrees of freedom.

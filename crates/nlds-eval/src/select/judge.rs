@@ -21,6 +21,7 @@ pub struct Summary {
     pub mean: f64,
     pub spread: f64,
     pub least: f64,
+    pub greatest: f64,
 }
 
 pub struct Judge<'a> {
@@ -69,7 +70,12 @@ impl<'a> Judge<'a> {
             let spread = (values().map(|value| (value - mean).powi(2)).sum::<f64>()
                 / samples.len() as f64)
                 .sqrt();
-            Summary { mean, spread, least: values().fold(f64::INFINITY, f64::min) }
+            Summary {
+                mean,
+                spread,
+                least: values().fold(f64::INFINITY, f64::min),
+                greatest: values().fold(f64::NEG_INFINITY, f64::max),
+            }
         };
         let states = (0..samples.regressors().states()).map(summarise).collect();
         Ok(Self { data, skip, criterion, fitted, judged, family, states, scales: Vec::new() })
@@ -119,13 +125,14 @@ impl<'a> Judge<'a> {
         gap <= (squares.sqrt() / count).min(best.value / count.sqrt())
     }
 
-    /// Rules out, without a long and hopeless fit, a link whose range does not hold the means.
+    /// Rules out, without a long and hopeless fit, a link whose range does not hold the states.
     fn check_range(&self, link: &Link) -> Result<(), FitError> {
         let (low, high) = link.range();
         let outside = |&state: &usize| {
-            let Summary { mean, spread, .. } = self.states[state];
-            let margin = if self.family == Family::Gaussian { 0.05 * spread } else { 0.0 };
-            mean <= low + margin || mean >= high - margin
+            let Summary { mean, spread, least, greatest } = self.states[state];
+            // A state that crosses a bound, and whose mean is near it, is mostly beyond it.
+            let margin = |crosses: bool| if crosses { 0.2 * spread } else { 0.0 };
+            mean <= low + margin(least < low) || mean >= high - margin(greatest > high)
         };
         let states = self.data.columns().states_at((0..self.states.len()).filter(outside));
         if states.is_empty() {

@@ -16,6 +16,8 @@ use crate::{
 /// Values read at a time: few in C order, to stay in cache, and many in Fortran order, to seek less.
 const C_BLOCK: u64 = 1 << 15;
 const FORTRAN_BLOCK: u64 = 1 << 20;
+/// A wide array still comes in enough rows for threads to share the work on them.
+const C_ROWS: u64 = 1 << 11;
 
 trait Seekable: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Seekable for T {}
@@ -61,7 +63,11 @@ impl Elements {
     /// The next rows, with every column. Empty at the end.
     pub(super) fn next(&mut self) -> Result<Vec<f64>, Problem> {
         let Header { steps, columns, is_fortran, .. } = self.header;
-        let block = if is_fortran { FORTRAN_BLOCK } else { C_BLOCK };
+        let block = if is_fortran {
+            FORTRAN_BLOCK
+        } else {
+            C_BLOCK.max(C_ROWS * columns as u64).min(FORTRAN_BLOCK)
+        };
         let least = if self.next_row == 0 { HEAD_ROWS as u64 } else { 1 };
         let wanted = (block / columns as u64).max(least.min(FORTRAN_BLOCK / columns as u64));
         let count = match steps - self.next_row % steps {

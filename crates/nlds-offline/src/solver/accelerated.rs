@@ -4,7 +4,7 @@
 //! point to be close enough waits there, and one exact pass then checks all states and gives their
 //! residual covariance. States whose closeness cannot be shown that way go on to Newton steps.
 
-use nlds_linalg::{Mat, add_scaled, norm};
+use nlds_linalg::{Mat, add_scaled, all_finite, norm};
 use nlds_model::Precision;
 
 use super::secant::Search;
@@ -14,8 +14,12 @@ use crate::objective::Objective;
 use crate::problem::{Problem, Progress, TOLERANCE, gather};
 use crate::{FitError, Stage};
 
+/// Up to this variance inflation, the normal equations lose under three digits.
+const SOLVED_AT_ONCE: f64 = 100.0;
 /// Steps smaller than this are lost when the weights are rounded to single precision.
 const SINGLE_RESOLUTION: f64 = 2e-7;
+/// Over a step smaller than this, single precision's rounding would pass for curvature.
+const SINGLE_SECANT: f64 = 5e-6;
 /// A link whose least slope is this far below its typical one gives no useful bound on the error.
 const NEARLY_FLAT: f64 = 1e-7;
 /// The residual covariance is summed again if the fit has since moved by this share of the noise.
@@ -41,6 +45,8 @@ struct State {
     search: Search,
     phase: Phase,
     passes: usize,
+    /// The relative size of the step on trial.
+    size: f64,
     /// The size of the whitened gradient at the point accepted before the last.
     earlier_gradient: f64,
     /// How far the fit has moved since the residual covariance was summed.
@@ -51,6 +57,10 @@ pub fn solve(problem: &Problem<'_>, progress: &mut Progress<'_>) -> Result<Solut
     let mut solver = Solver::new(problem);
     solver.rehearse();
     progress.step(problem, Stage::Gradient, &solver.trials, 1.0);
+    // The first step solves a linear problem, and only ill conditioning calls for another.
+    if problem.link.is_identity() && problem.geometry.whitening.inflation() <= SOLVED_AT_ONCE {
+        return Ok(Solution::converged(solver.trials));
+    }
     let mut residual_products = None;
     loop {
         let mut active = solver.states_in(&[Phase::Drafting]);
@@ -113,9 +123,9 @@ impl<'a> Solver<'a> {
         };
         let start = |(state, origin): (usize, &Origin)| State {
             search: Search::new(problem.first_gradient.col_as_slice(state), origin.slope, slopes),
-            // The first step solves a linear problem, and leaves only the check.
             phase: if link.is_identity() { Phase::Waiting } else { Phase::Drafting },
             passes: 0,
+            size: f64::INFINITY,
             earlier_gradient: f64::INFINITY,
             drift: 0.0,
         };
@@ -185,9 +195,17 @@ impl<'a> Solver<'a> {
     fn advance(&mut self, active: &[usize], gradients: &Mat<f64>, least_slopes: &[f64]) -> f64 {
         let mut accepted = Vec::with_capacity(active.len());
         for (index, &state) in active.iter().enumerate() {
-            let State { search, earlier_gradient, .. } = &mut self.states[state];
+            let State { search, earlier_gradient, phase, size, .. } = &mut self.states[state];
             *earlier_gradient = search.gradient_norm();
-            accepted.push(search.update(gradients.col_as_slice(index)));
+            let gradient = gradients.col_as_slice(index);
+            let rounded =
+                self.problem.geometry.draft == Precision::Single && *phase != Phase::Checking;
+            if rounded && *size < SINGLE_SECANT && all_finite(gradient) {
+                search.replace(gradient);
+                accepted.push(true);
+            } else {
+                accepted.push(search.update(gradient));
+            }
             if accepted[index] {
                 self.accepted.col_mut(state).copy_from(self.trials.col(state));
             }
@@ -206,7 +224,7 @@ impl<'a> Solver<'a> {
                 state.drift +=
                     if accepted[index] { norm(step) * origin.slope } else { f64::INFINITY };
             }
-            (state.phase, state.passes) = (phase, state.passes + 1);
+            (state.phase, state.passes, state.size) = (phase, state.passes + 1, size);
             change = change.max(size);
         }
         change

@@ -18,12 +18,12 @@ pub fn solve(problem: &Problem<'_>, progress: &mut Progress<'_>) -> Result<Solut
             .map(Solution::converged);
     }
     // The loss is its own quadratic model, and all states share the Hessian.
-    let mut hessian = problem.geometry.gram.clone();
+    let mut hessian = problem.geometry.moments.gram.clone();
     for regressor in 0..problem.varying() {
         hessian[(regressor, regressor)] += problem.penalty.ridge;
     }
     let unsettled = states.into_iter().filter(|&state| {
-        let gradient = problem.geometry.origin_gradient.col_as_slice(state).to_vec();
+        let gradient = problem.geometry.moments.cross.col_as_slice(state).to_vec();
         !Quadratic { problem, hessian: &hessian, gradient }
             .minimise(weights.col_as_slice_mut(state))
     });

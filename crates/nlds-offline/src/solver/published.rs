@@ -32,7 +32,7 @@ pub fn glmtron(
     let step = match steps.step {
         Some(step) => step,
         None => {
-            let half_unscaled = scaling.unscale_gradient(problem.geometry.gram.as_ref());
+            let half_unscaled = scaling.unscale_gradient(problem.geometry.moments.gram.as_ref());
             let gram = scaling.unscale_gradient(half_unscaled.transpose());
             let overflow = |_| FitError::Overflow { names: problem.samples.regressors().names() };
             let eigenvalues = symmetric_eigenvalues(gram.as_ref()).map_err(overflow)?;

@@ -76,6 +76,12 @@ impl Search {
         true
     }
 
+    /// Accepts the point on trial, after a step too short for its two gradients to be compared.
+    pub fn replace(&mut self, gradient: &[f64]) {
+        self.gradient = gradient.iter().map(|entry| entry / self.unit).collect();
+        self.plan();
+    }
+
     /// Goes back to where it began, with `gradient` there, and plans `step` in place of its own.
     ///
     /// What it has learned of the curvature is kept.

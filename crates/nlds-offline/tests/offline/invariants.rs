@@ -92,6 +92,16 @@ proptest! {
     }
 
     #[test]
+    fn single_precision_drafts_cost_no_accuracy(name in select(&LINKS[..]), dim in 1..9_usize, seed: u64) {
+        let data = system(name, dim, seed).simulate(20_000, seed).unwrap();
+        let samples = Samples::new(&data, &Design::default()).unwrap();
+        let weights = fit(name, &data).model.weights().to_owned();
+        // The Hessians here are near the identity, so the gradient is about the distance left.
+        let gradient = nlds_model::ProxyLoss::new(&samples, &link(name)).gradient(weights.as_ref()).unwrap();
+        prop_assert!(gradient.norm_l2() <= 1e-6 * weights.norm_l2());
+    }
+
+    #[test]
     fn reordering_trials_changes_nothing(name in select(&LINKS[..]), seed: u64) {
         let values = system(name, 2, seed).simulate(1_999, seed).unwrap().into_values();
         let reversed: Vec<f64> = values.rchunks(20).flatten().copied().collect();
