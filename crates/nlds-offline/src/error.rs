@@ -21,6 +21,16 @@ pub enum FitError {
         /// The fewest samples that would do.
         needed: usize,
     },
+    /// The system will not grant the memory for the regressors' Gram matrix and its factors.
+    #[error(
+        "{regressors} regressors need about {megabytes} MB, which is not available; lower the lags or the degree, or choose fewer columns"
+    )]
+    OutOfMemory {
+        /// The regressors of the design.
+        regressors: usize,
+        /// The memory that they need.
+        megabytes: usize,
+    },
     /// The loss keeps falling as the weights grow without bound.
     #[error("the loss has no minimiser for {}: the values lie at or beyond the edge of the {link} link's range, {low} to {high}, or the regressors separate them perfectly; choose a link with a wider range, or add a ridge penalty", states.join(", "))]
     NoMinimiser {

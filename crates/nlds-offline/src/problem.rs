@@ -3,7 +3,7 @@
 //! Inside the solvers, weights are on scaled regressors and have a column per state, so that each
 //! state's weights are one slice.
 
-use nlds_linalg::{Mat, MatRef, multiply, norm};
+use nlds_linalg::{Mat, MatRef, large_buffer, multiply, norm};
 use nlds_model::{Link, Pass, Precision, ProxyLoss, Samples};
 
 use crate::geometry::Geometry;
@@ -11,6 +11,8 @@ use crate::{FitError, Iteration, Penalty, Stage};
 
 /// How close to the minimiser the weights must be, relative to their size.
 pub const TOLERANCE: f64 = 1e-6;
+/// About how many matrices the size of the Gram matrix a fit holds at once.
+const GRAM_COPIES: usize = 8;
 
 pub struct Problem<'a> {
     pub samples: &'a Samples<'a>,
@@ -33,6 +35,14 @@ impl<'a> Problem<'a> {
         let needed = if penalty.is_none() { regressors + 1 } else { 2 };
         if samples.len() < needed {
             return Err(FitError::TooFewSamples { samples: samples.len(), regressors, needed });
+        }
+        // Untouched pages cost nothing, and a refusal here is better than an abort halfway.
+        let entries = GRAM_COPIES * regressors * regressors;
+        if regressors > 500 && large_buffer::<f64>(entries).is_none() {
+            return Err(FitError::OutOfMemory {
+                regressors,
+                megabytes: (entries * size_of::<f64>()) >> 20,
+            });
         }
         let (geometry, passes) = Geometry::measure(samples, link, penalty, exact_gram)?;
         progress.passes += passes;
