@@ -183,12 +183,6 @@ fn check(
             ModelError::TooLarge { what: "numbers to hold", limit: MAX_VALUES, remedy }.into()
         );
     }
-    let names = model.columns().inputs();
     let complete = future.iter().take_while(|value| value.is_finite()).count();
-    match complete.checked_div(names.len()) {
-        Some(rows) if rows < steps => {
-            Err(SimError::TooFewInputs { names: names.to_vec(), steps, rows }.into())
-        }
-        _ => Ok(()),
-    }
+    Ok(SimError::require_inputs(model.columns().inputs(), complete, steps)?)
 }

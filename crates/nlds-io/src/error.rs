@@ -31,11 +31,6 @@ impl Error {
         &self.problem
     }
 
-    /// Whether the program that was reading the output has gone away.
-    pub fn is_broken_pipe(&self) -> bool {
-        matches!(self.problem(), Problem::Write(cause) if cause.kind() == io::ErrorKind::BrokenPipe)
-    }
-
     pub(crate) fn in_file(mut self, file: &str) -> Self {
         file.clone_into(&mut self.file);
         self

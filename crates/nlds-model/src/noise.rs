@@ -36,6 +36,20 @@ impl Family {
         if fits { family } else { Self::Gaussian }
     }
 
+    /// The least and the greatest mean that a state of this family can have.
+    pub fn range(self) -> (f64, f64) {
+        match self {
+            Self::Gaussian => (f64::NEG_INFINITY, f64::INFINITY),
+            Self::Poisson => (0.0, f64::INFINITY),
+            Self::Bernoulli => (0.0, 1.0),
+        }
+    }
+
+    /// Whether `link` gives only means that this family can have.
+    pub fn suits(self, link: &Link) -> bool {
+        self.range().0 <= link.range().0 && link.range().1 <= self.range().1
+    }
+
     /// Whether a state of this family can take `value`.
     #[inline]
     pub fn admits(self, value: f64) -> bool {
@@ -111,6 +125,17 @@ impl Noise {
         let covariance = mirror(lower.get(..states, ..states));
         let dispersion = (0..states).map(|state| covariance[(state, state)]).collect();
         Self { family: Family::Gaussian, covariance, dispersion }
+    }
+
+    /// Fitted noise of any family. `pearson` gives the dispersions of counts, and is called only for them.
+    pub fn fitted(family: Family, lower: Mat<f64>, pearson: impl FnOnce() -> Vec<f64>) -> Self {
+        let gaussian = Self::gaussian(lower);
+        let dispersion = match family {
+            Family::Gaussian => return gaussian,
+            Family::Poisson => pearson(),
+            Family::Bernoulli => vec![1.0; gaussian.dispersion.len()],
+        };
+        Self { family, dispersion, ..gaussian }
     }
 
     /// Gaussian noise of standard deviation `sigma` in each state, independent of the others.

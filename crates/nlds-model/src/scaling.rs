@@ -72,6 +72,11 @@ impl Scaling {
         &self.gains
     }
 
+    /// The centres in the scaled regressors' own units. Their rounding errors grow with these.
+    pub fn offsets(&self) -> impl Iterator<Item = f64> {
+        self.centres.iter().zip(&self.gains).map(|(centre, gain)| centre * gain)
+    }
+
     /// Weights on the regressors as they are, from the equivalent weights on the scaled ones.
     pub fn unscale_weights(&self, scaled: MatRef<'_, f64>) -> Mat<f64> {
         let weights =

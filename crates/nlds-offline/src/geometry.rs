@@ -149,8 +149,7 @@ fn orthogonalise(samples: &Samples<'_>, scaling: &Scaling, ridge: &[f64]) -> Whi
     };
     let mut triangle = samples.reduce(scaling, share, Triangle::merge);
     triangle.add_diagonal(ridge);
-    let offsets: Vec<f64> =
-        scaling.centres().iter().zip(scaling.gains()).map(|(c, g)| c * g).collect();
+    let offsets: Vec<f64> = scaling.offsets().collect();
     Whitening::from_triangle(&triangle, &offsets)
 }
 

@@ -18,16 +18,15 @@ pub fn family(
         Some(Family::Gaussian) => return Ok(Family::Gaussian),
         Some(family) => family,
     };
-    // Rates and shares have the variances of counts and events, so only the range matters here.
-    let greatest = if family == Family::Bernoulli { 1.0 } else { f64::INFINITY };
-    if link.range().0 < 0.0 || link.range().1 > greatest {
+    if !family.suits(link) {
         return Err(FitError::Conflict(
             "the link gives means that this noise family cannot have; use exp or softplus for counts, and sigmoid for events",
         ));
     }
-    let regressors = samples.regressors();
+    // Rates and shares have the variances of counts and events, so only the range matters here.
+    let (regressors, (least, greatest)) = (samples.regressors(), family.range());
     let outside =
-        |&state: &usize| samples.targets().any(|row| !(0.0..=greatest).contains(&row[state]));
+        |&state: &usize| samples.targets().any(|row| !(least..=greatest).contains(&row[state]));
     let states = regressors.columns().states_at((0..regressors.states()).filter(outside));
     if states.is_empty() { Ok(family) } else { Err(FitError::OutsideFamily { states, family }) }
 }
@@ -51,23 +50,16 @@ pub fn noise(
     });
     let count = problem.samples.len() as f64;
     let freedom = (count - parameters).max(1.0);
-    let mut noise =
-        Noise::gaussian(products.unwrap_or_else(nlds_model::Mat::new) * (count / freedom));
+    let covariance = products.unwrap_or_else(nlds_model::Mat::new) * (count / freedom);
     let names =
-        problem.names(states.into_iter().filter(|&state| !noise.dispersion[state].is_finite()));
+        problem.names(states.into_iter().filter(|&state| !covariance[(state, state)].is_finite()));
     if !names.is_empty() {
         return Err(FitError::Overflow { names });
     }
-    noise.family = family;
-    match family {
-        Family::Gaussian => {}
-        Family::Bernoulli => noise.dispersion.fill(1.0),
-        Family::Poisson => {
-            progress.passes += 1;
-            noise.dispersion = pearson(problem, solution).iter().map(|sum| sum / freedom).collect();
-        }
-    }
-    Ok(noise)
+    Ok(Noise::fitted(family, covariance, || {
+        progress.passes += 1;
+        pearson(problem, solution).iter().map(|sum| sum / freedom).collect()
+    }))
 }
 
 /// Each state's sum of squared residuals over Poisson variances.

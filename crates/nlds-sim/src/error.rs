@@ -56,3 +56,15 @@ pub enum SimError {
         rows: usize,
     },
 }
+
+impl SimError {
+    /// A [`SimError::TooFewInputs`] unless `values` numbers fill a row of the inputs `names` for each step.
+    pub fn require_inputs(names: &[String], values: usize, steps: usize) -> Result<(), Self> {
+        match values.checked_div(names.len()) {
+            Some(rows) if rows < steps => {
+                Err(Self::TooFewInputs { names: names.to_vec(), steps, rows })
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -23,13 +23,12 @@ impl Simulator {
     /// A simulator of `system`, whatever its start.
     pub fn new(system: &System, seed: u64) -> Result<Self, SimError> {
         let (model, family) = (system.model(), system.law().family());
-        let (least, greatest) = model.link().range();
-        let remedy = match family {
-            Family::Poisson if least < 0.0 => Some("exp, softplus or relu"),
-            Family::Bernoulli if least < 0.0 || greatest > 1.0 => Some("sigmoid or clip:0,1"),
-            _ => None,
-        };
-        if let Some(remedy) = remedy {
+        if !family.suits(model.link()) {
+            let remedy = if family == Family::Poisson {
+                "exp, softplus or relu"
+            } else {
+                "sigmoid or clip:0,1"
+            };
             return Err(SimError::LinkOutOfRange {
                 link: model.link().to_string(),
                 family,

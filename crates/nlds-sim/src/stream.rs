@@ -99,12 +99,6 @@ impl<'a> Stream<'a> {
 
     /// Refuses a run of `steps` steps in all if the inputs do not last that long.
     pub fn check_inputs(&self, steps: usize) -> Result<(), SimError> {
-        let names = self.columns.inputs();
-        match self.inputs.len().checked_div(names.len()) {
-            Some(rows) if rows < steps => {
-                Err(SimError::TooFewInputs { names: names.to_vec(), steps, rows })
-            }
-            _ => Ok(()),
-        }
+        SimError::require_inputs(self.columns.inputs(), self.inputs.len(), steps)
     }
 }

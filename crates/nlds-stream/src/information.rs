@@ -110,9 +110,7 @@ impl Information {
 
     /// Coordinates in which `H` is the identity, given the total `weight` of its samples.
     pub fn whitening(&self, scaling: &Scaling, weight: f64) -> Whitening {
-        let centres = scaling.centres().iter().zip(scaling.gains());
-        let offsets: Vec<f64> =
-            centres.map(|(centre, gain)| centre * gain * weight.sqrt()).collect();
+        let offsets: Vec<f64> = scaling.offsets().map(|offset| offset * weight.sqrt()).collect();
         Whitening::from_triangle(&self.triangle(), &offsets)
     }
 

@@ -88,15 +88,8 @@ impl Residuals {
     /// The noise, when `parameters` per state were fitted to these very samples.
     pub fn noise(&self, parameters: usize) -> Noise {
         let freedom = (self.weight - parameters as f64).max(1.0);
-        let mut noise = Noise { family: self.family, ..Noise::gaussian(&self.products / freedom) };
-        match self.family {
-            Family::Gaussian => {}
-            Family::Bernoulli => noise.dispersion.fill(1.0),
-            Family::Poisson => {
-                noise.dispersion = self.pearson.iter().map(|sum| sum / freedom).collect();
-            }
-        }
-        noise
+        let pearson = || self.pearson.iter().map(|sum| sum / freedom).collect();
+        Noise::fitted(self.family, &self.products / freedom, pearson)
     }
 }
 
