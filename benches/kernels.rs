@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion, Throughput};
 use nlds_linalg::{Float, InstructionSet, Mat, Panel};
-use nlds_model::{Design, Link, Precision, Predictor, ProxyLoss, Samples, Trajectory};
+use nlds_model::{Also, Design, Link, Precision, Predictor, ProxyLoss, Samples, Trajectory};
 use nlds_sim::System;
 use nlds_stream::{Method, Online, Sgd};
 
@@ -69,7 +69,7 @@ fn passes(criterion: &mut Criterion, system: &System, data: &Trajectory<'_>) {
     for precision in [Precision::Single, Precision::Double] {
         let loss = ProxyLoss::new(&samples, model.link());
         group.bench_function(BenchmarkId::new(format!("{precision:?}"), dim), |timer| {
-            timer.iter(|| loss.pass(model.weights(), &states, precision, false));
+            timer.iter(|| loss.pass(model.weights(), &states, precision, Also::Nothing));
         });
     }
     let (mut predictor, mut rows) = (Predictor::new(model), data.values().to_vec());

@@ -44,7 +44,7 @@ enum Transform {
 #[command(next_help_heading = "Model")]
 pub struct ModelFlags {
     #[arg(long, value_name = "L", default_value = "identity")]
-    #[arg(help = format!("The link φ: {}, or auto", Link::SPELLINGS))]
+    #[arg(help = format!("The link φ: {}, or auto", Link::spellings()))]
     pub link: Auto<Link>,
 
     /// States from t-1 to t-P; 0 is plain regression; or auto

@@ -27,7 +27,7 @@ mod select;
 pub use diagnostics::{Diagnostics, LinkPoint, Warning, Whiteness, diagnose};
 pub use error::EvalError;
 pub use forecast::{Forecast, Horizon};
-pub use nlds_model::{Design, Family, Link, Mat, Model, Trajectory};
+pub use nlds_model::vocabulary::*;
 pub use score::{Accuracy, Predictions, Score, score};
 pub use select::{Candidate, Criterion, Search, Selection};
 

@@ -209,7 +209,7 @@ impl Predictions {
                 .for_each(|(slot, &value)| *slot = value);
             sample += 1;
         });
-        let rows = samples.segments().iter().flat_map(|segment| segment.rows.clone()).collect();
+        let rows = samples.rows().collect();
         Ok(Self { rows, one_step, free_run })
     }
 }

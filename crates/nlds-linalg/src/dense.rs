@@ -4,6 +4,8 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::Solve;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
+use crate::InstructionSet;
+
 /// Products of more multiplications than this are shared among threads.
 const PARALLEL_WORK: usize = 1 << 23;
 
@@ -40,6 +42,14 @@ pub fn add_scaled(vector: &mut [f64], factor: f64, other: &[f64]) {
     vector.iter_mut().zip(other).for_each(|(entry, other)| *entry += factor * other);
 }
 
+/// Replaces each value by its square root.
+pub fn take_roots(set: InstructionSet, values: &mut [f64]) {
+    set.vectorize(
+        #[inline(always)]
+        || values.iter_mut().for_each(|value| *value = value.sqrt()),
+    );
+}
+
 /// ‖a − b‖²_F, the paper's measure of error.
 pub fn squared_distance(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> f64 {
     (a - b).squared_norm_l2()
@@ -55,6 +65,11 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     faer::RowRef::from_slice(a) * faer::ColRef::from_slice(b)
 }
 
+/// The sum of a vector's entries.
+pub fn sum(vector: &[f64]) -> f64 {
+    faer::ColRef::from_slice(vector).sum()
+}
+
 /// The Euclidean length of a vector, free of overflow.
 pub fn norm(vector: &[f64]) -> f64 {
     faer::ColRef::from_slice(vector).norm_l2()
@@ -62,7 +77,7 @@ pub fn norm(vector: &[f64]) -> f64 {
 
 /// Whether no value is NaN or infinite.
 pub fn all_finite(values: &[f64]) -> bool {
-    crate::InstructionSet::best().vectorize(
+    InstructionSet::best().vectorize(
         #[inline(always)]
         || values.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
     )

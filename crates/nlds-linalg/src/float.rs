@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use faer::{Mat, MatRef};
 use pulp::Simd;
 
-use crate::{InstructionSet, Panel, kernels};
+use crate::{InstructionSet, Panel, kernels, transpose};
 
 /// `f32` or `f64`.
 pub trait Float:
@@ -38,6 +38,7 @@ pub trait Lanes: Pod + Send + Sync {
     fn total<S: Simd>(simd: S, lanes: Self::Vector<S>) -> Self;
 
     // Not generic, so the kernels are compiled here once and not in every crate that calls them.
+    fn copy_rows(set: InstructionSet, rows: &[f64], panel: &mut Panel<Self>);
     fn product(set: InstructionSet, a: &Panel<Self>, b: &Panel<Self>, out: &mut Panel<Self>);
     fn inner(set: InstructionSet, a: &Panel<Self>, b: Option<&Panel<Self>>, sums: &mut Mat<Self>);
 }
@@ -72,6 +73,11 @@ macro_rules! implement {
             #[inline(always)]
             fn total<S: Simd>(simd: S, lanes: S::$vector) -> Self {
                 simd.$total(lanes)
+            }
+
+            #[inline(never)]
+            fn copy_rows(set: InstructionSet, rows: &[f64], panel: &mut Panel<Self>) {
+                transpose::copy_rows(set, rows, panel);
             }
 
             #[inline(never)]

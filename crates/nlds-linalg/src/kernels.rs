@@ -150,11 +150,12 @@ impl<T: Float> Inner<'_, T> {
     fn columns<S: Simd, const N: usize>(&mut self, simd: S, column: usize) {
         let top = if self.lower { column } else { 0 };
         let right = array::from_fn(|index| self.right.vectors(column + index));
-        for (row, height) in even_runs(self.left.columns() - top, 3) {
+        for (row, height) in even_runs(self.left.columns() - top, 4) {
             match height {
                 1 => self.tile::<S, 1, N>(simd, right, top + row, column),
                 2 => self.tile::<S, 2, N>(simd, right, top + row, column),
-                _ => self.tile::<S, 3, N>(simd, right, top + row, column),
+                3 => self.tile::<S, 3, N>(simd, right, top + row, column),
+                _ => self.tile::<S, 4, N>(simd, right, top + row, column),
             }
         }
     }
@@ -194,8 +195,8 @@ fn inner_products<T: Float, S: Simd, const M: usize, const N: usize>(
     for pair in 0..length / 2 {
         for parity in 0..2 {
             let (at, sums) = (2 * pair + parity, &mut sums[if M * N <= 4 { parity } else { 0 }]);
-            for j in 0..N {
-                for i in 0..M {
+            for i in 0..M {
+                for j in 0..N {
                     sums[j][i] = T::fused(simd, [left[i][at], right[j][at], sums[j][i]]);
                 }
             }

@@ -18,6 +18,7 @@
 //! Operands whose shapes do not fit are a mistake in the calling code, and panic as they do in
 //! faer. No value in a matrix causes a panic.
 
+pub mod by_rows;
 mod dense;
 pub mod elementary;
 mod float;
@@ -29,11 +30,13 @@ mod parallel;
 mod random;
 mod simd;
 mod spectrum;
+mod transpose;
 mod triangle;
 mod whitening;
 
 pub use dense::{
     add_scaled, all_finite, dot, mirror, multiply, norm, rows_of, solve_positive, squared_distance,
+    sum, take_roots,
 };
 pub use faer::{Mat, MatMut, MatRef, mat};
 pub use float::Float;

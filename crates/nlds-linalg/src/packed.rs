@@ -5,7 +5,9 @@ use faer::MatRef;
 use crate::{InstructionSet, Panel};
 
 /// A matrix of more entries than this outgrows one core's cache, and is shared among threads.
-const SHARED_ENTRIES: usize = 1 << 16;
+const SHARED_ENTRIES: usize = 3 << 14;
+/// So many entries fill the nearest cache twice.
+const NEAREST_ENTRIES: usize = 1 << 13;
 
 /// A matrix in tiles of rows, each tile a run of memory that is read straight through.
 ///
@@ -20,7 +22,10 @@ pub struct Packed {
 impl Packed {
     /// A copy of `matrix`, padded with rows of zeros.
     pub fn new(matrix: MatRef<'_, f64>) -> Self {
-        let tile_rows = matrix.nrows().next_power_of_two().clamp(4, 32);
+        // Beyond the nearest cache, reading takes longer than adding, so less padding is the gain.
+        let entries = matrix.nrows() * matrix.ncols();
+        let most = if (NEAREST_ENTRIES..=SHARED_ENTRIES).contains(&entries) { 16 } else { 32 };
+        let tile_rows = matrix.nrows().next_power_of_two().clamp(4, most);
         let mut tiles = Panel::new(tile_rows * matrix.ncols(), matrix.nrows().div_ceil(tile_rows));
         for (index, column) in matrix.col_iter().enumerate() {
             for (row, &entry) in column.iter().enumerate() {
@@ -30,6 +35,12 @@ impl Packed {
         Self { tiles, tile_rows }
     }
 
+    /// One entry of the matrix.
+    #[inline]
+    pub fn entry(&self, row: usize, column: usize) -> f64 {
+        self.tiles.column(row / self.tile_rows)[column * self.tile_rows + row % self.tile_rows]
+    }
+
     /// The length of a product, padding included.
     pub fn padded_rows(&self) -> usize {
         self.tile_rows * self.tiles.columns()
@@ -37,7 +48,7 @@ impl Packed {
 
     /// Whether products use several threads. They are quickest when called from rayon's pool.
     pub fn is_shared(&self) -> bool {
-        self.tiles.rows() * self.tiles.columns() > SHARED_ENTRIES
+        self.tile_rows == 32 && self.tiles.rows() * self.tiles.columns() > SHARED_ENTRIES
     }
 
     /// Sets `out` to `finish` of each entry of the product with `vector`.
@@ -54,7 +65,7 @@ impl Packed {
         match self.tile_rows {
             4 => self.apply_tiles::<4>(0, vector, out, false, &finish),
             8 => self.apply_tiles::<8>(0, vector, out, false, &finish),
-            16 => self.apply_tiles::<16>(0, vector, out, false, &finish),
+            16 => self.apply_tiles::<16>(0, vector, out, backwards, &finish),
             _ if self.is_shared() => {
                 self.apply_shared(0, rayon::current_num_threads(), vector, out, backwards, &finish)
             }

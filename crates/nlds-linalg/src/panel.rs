@@ -1,7 +1,5 @@
 //! A cache-sized slab of a tall matrix, laid out for vector instructions.
 
-use std::array;
-
 use bytemuck::{Pod, Zeroable};
 use faer::{Mat, MatMut, MatRef};
 
@@ -54,39 +52,10 @@ impl<T: Float> Panel<T> {
         self.rows = rows;
     }
 
-    /// Overwrites the top of the panel with `rows`, which are laid end to end.
-    #[inline(always)]
-    pub fn copy_rows(&mut self, rows: &[T]) {
-        let (width, stride, count) = (self.columns, self.stride, rows.len() / self.columns);
-        assert!(count <= self.rows, "the rows do not fit in the panel");
-        let out = self.entries_mut();
-        let (squared_rows, squared_columns) = (count / 4 * 4, width / 4 * 4);
-        // Squares of four by four turn in registers.
-        for left in (0..squared_columns).step_by(4) {
-            let (a, rest) = out[left * stride..].split_at_mut(stride);
-            let (b, rest) = rest.split_at_mut(stride);
-            let (c, d) = rest.split_at_mut(stride);
-            let [a, b, c, d] = [a, b, c, d].map(|column| column.as_chunks_mut::<4>().0);
-            for (rows, (((a, b), c), d)) in
-                rows.chunks_exact(4 * width).zip(a.iter_mut().zip(b).zip(c).zip(d))
-            {
-                let square: [[T; 4]; 4] = array::from_fn(|row| {
-                    let part = &rows[row * width + left..][..4];
-                    [part[0], part[1], part[2], part[3]]
-                });
-                // Adding zero changes no value, but makes the compiler store whole vectors.
-                [*a, *b, *c, *d] =
-                    array::from_fn(|column| square.map(|row| row[column] + T::narrow(0.0)));
-            }
-        }
-        for (column, out) in out.chunks_exact_mut(stride).enumerate() {
-            let squared = if column < squared_columns { squared_rows } else { 0 };
-            for (slot, row) in
-                out[squared..].iter_mut().zip(rows[squared * width..].chunks_exact(width))
-            {
-                *slot = row[column];
-            }
-        }
+    /// Overwrites the top of the panel with `rows`, which are laid end to end, rounded to `T`.
+    pub fn copy_rows(&mut self, set: InstructionSet, rows: &[f64]) {
+        assert!(rows.len() <= self.rows * self.columns, "the rows do not fit in the panel");
+        T::copy_rows(set, rows, self);
     }
 
     /// The number of rows in use.
@@ -130,6 +99,24 @@ impl<T: Float> Panel<T> {
         assert_eq!((self.columns, weights.rows), (weights.columns, out.columns));
         out.set_rows(self.rows);
         T::product(set, self, weights, out);
+    }
+
+    /// Sets `out` to this panel with each row multiplied by its entry of `factors`.
+    pub fn scale_rows_into(&self, set: InstructionSet, factors: &[f64], out: &mut Self) {
+        assert_eq!((self.rows, self.columns), (factors.len(), out.columns));
+        out.set_rows(self.rows);
+        set.vectorize(
+            #[inline(always)]
+            || {
+                let factors: Vec<T> = factors.iter().map(|&factor| T::narrow(factor)).collect();
+                for column in 0..self.columns {
+                    let pairs = self.column(column).iter().zip(&factors);
+                    for (slot, (&value, &factor)) in out.column_mut(column).iter_mut().zip(pairs) {
+                        *slot = value * factor;
+                    }
+                }
+            },
+        );
     }
 
     /// Adds `selfᵀ · other` to `sums`.

@@ -49,9 +49,61 @@ impl InstructionSet {
         self.arch.dispatch(work)
     }
 
+    /// [`vectorize`](Self::vectorize), for `work` that asks which set it runs on. The answer is
+    /// known where it is compiled, so asking costs nothing.
+    #[inline(always)]
+    pub fn vectorize_with<R>(self, work: impl FnOnce(Self) -> R) -> R {
+        let known = move |arch| Self { arch, ..self };
+        match self.arch {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(simd) => simd.vectorize(
+                #[inline(always)]
+                move || work(known(Arch::V3(simd))),
+            ),
+            _ => self.vectorize(
+                #[inline(always)]
+                move || work(known(self.arch)),
+            ),
+        }
+    }
+
     /// Runs a kernel that is written with [pulp]'s vectors.
     #[inline(always)]
     pub fn dispatch<K: WithSimd>(self, kernel: K) -> K::Output {
         self.arch.dispatch(kernel)
+    }
+
+    /// The first and the second values of four pairs. The compiler would gather them one by one.
+    #[inline(always)]
+    pub(crate) fn unzip(self, pairs: [[f64; 2]; 4]) -> [[f64; 4]; 2] {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(pulp::x86::V3 { avx, .. }) = self.avx2() {
+            let [a, b, c, d] = pairs.map(pulp::cast);
+            let (even, odd) = (avx._mm256_set_m128d(c, a), avx._mm256_set_m128d(d, b));
+            let columns = [avx._mm256_unpacklo_pd(even, odd), avx._mm256_unpackhi_pd(even, odd)];
+            return pulp::cast(columns);
+        }
+        [pairs.map(|pair| pair[0]), pairs.map(|pair| pair[1])]
+    }
+
+    /// Hints that `address`, which need not be valid, will soon be read.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub(crate) fn prefetch(self, address: *const f64) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(simd) = self.avx2() {
+            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+        }
+    }
+
+    /// The proof that AVX2's own instructions may be used, if this set includes them.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn avx2(self) -> Option<pulp::x86::V3> {
+        match self.arch {
+            Arch::V4(simd) => Some(*simd),
+            Arch::V3(simd) => Some(simd),
+            _ => None,
+        }
     }
 }

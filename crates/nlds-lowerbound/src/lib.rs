@@ -21,4 +21,4 @@ mod family;
 mod tail;
 
 pub use family::{HardFamily, LowerBound};
-pub use nlds_model::{Model, ModelError};
+pub use nlds_model::vocabulary::*;

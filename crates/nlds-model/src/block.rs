@@ -7,8 +7,8 @@ use nlds_linalg::{Float, Panel};
 
 use crate::{Factor, Regressors, Samples, Scaling};
 
-/// Rows are turned into columns about this many values at a time, to stay in the nearest cache.
-const WINDOW_VALUES: usize = 2048;
+/// Rows are turned into columns about this many bytes at a time, to stay in the nearest cache.
+const WINDOW_BYTES: usize = 16 << 10;
 
 /// A cursor over [`Samples`] that holds a few hundred of them at a time, a column per variable.
 #[derive(Debug)]
@@ -21,8 +21,8 @@ pub struct Block<'a, T> {
     regressors: Panel<T>,
     targets: Panel<T>,
     /// A stretch of the trajectory with time along the columns, so that a lag is an offset.
-    window: Panel<f64>,
-    product: Vec<f64>,
+    window: Panel<T>,
+    product: Vec<T>,
 }
 
 impl<'a, T: Float> Block<'a, T> {
@@ -33,7 +33,11 @@ impl<'a, T: Float> Block<'a, T> {
         let start = range.start.min(end);
         let capacity = Self::capacity_for(regressors).min(end - start);
         let (width, lag) = (regressors.columns().width(), regressors.longest_lag());
-        let stretch = (WINDOW_VALUES / width).max(lag).max(64).next_multiple_of(32).min(capacity);
+        let stretch = (WINDOW_BYTES / size_of::<T>() / width)
+            .max(lag)
+            .max(64)
+            .next_multiple_of(32)
+            .min(capacity);
         Self {
             samples,
             scaling,
@@ -43,7 +47,7 @@ impl<'a, T: Float> Block<'a, T> {
             regressors: Panel::new(capacity, regressors.count()),
             targets: Panel::new(capacity, regressors.states()),
             window: Panel::new(stretch + lag, width),
-            product: vec![0.0; stretch],
+            product: vec![T::narrow(0.0); stretch],
         }
     }
 
@@ -100,16 +104,13 @@ impl<'a, T: Float> Block<'a, T> {
     fn fill(&mut self, rows: &[f64], place: Range<usize>) {
         let regressors = self.samples.regressors();
         let (lag, length) = (regressors.longest_lag(), place.len());
-        self.window.copy_rows(rows);
+        self.window.copy_rows(self.samples.instruction_set(), rows);
         for state in 0..regressors.states() {
             let column = &mut self.window.column_mut(state)[..lag + length];
-            let targets = &mut self.targets.column_mut(state)[place.clone()];
-            for (target, &value) in targets.iter_mut().zip(&column[lag..]) {
-                *target = T::narrow(value);
-            }
+            self.targets.column_mut(state)[place.clone()].copy_from_slice(&column[lag..]);
             if regressors.is_transformed(state) {
                 for value in column {
-                    *value = ln_1p(*value);
+                    *value = T::narrow(ln_1p(value.widen()));
                 }
             }
         }
@@ -126,16 +127,16 @@ impl<'a, T: Float> Block<'a, T> {
                 let product = &mut self.product[..length];
                 product.copy_from_slice(values);
                 for factor in factors {
-                    for (entry, value) in product.iter_mut().zip(factor) {
-                        *entry *= value;
+                    for (entry, &value) in product.iter_mut().zip(factor) {
+                        *entry = *entry * value;
                     }
                 }
                 values = product;
             }
-            let (centre, gain) =
-                (self.scaling.centres()[regressor], self.scaling.gains()[regressor]);
-            for (slot, value) in out.iter_mut().zip(values) {
-                *slot = T::narrow((value - centre) * gain);
+            let centre = T::narrow(self.scaling.centres()[regressor]);
+            let gain = T::narrow(self.scaling.gains()[regressor]);
+            for (slot, &value) in out.iter_mut().zip(values) {
+                *slot = (value - centre) * gain;
             }
         }
     }

@@ -1,5 +1,7 @@
 //! What can be wrong with data, a design or a model.
 
+use crate::Family;
+
 /// A value or a shape that no model can be built from.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -81,6 +83,31 @@ pub enum ModelError {
         row: usize,
         /// The value there.
         value: f64,
+    },
+    /// A state is outside the range of the noise family.
+    #[error(
+        "`{column}` is {value} in row {row}, which {family} noise cannot give; \
+         choose the gaussian family, or mark the value as missing"
+    )]
+    OutsideFamily {
+        /// The column's name.
+        column: String,
+        /// The row, counted from 0.
+        row: usize,
+        /// The value there.
+        value: f64,
+        /// The family asked for.
+        family: Family,
+    },
+    /// The link can predict means that the noise family cannot have.
+    #[error("the link {link} gives means that {family} noise cannot have; use {remedy}")]
+    LinkOutsideFamily {
+        /// The link's name.
+        link: String,
+        /// The family asked for.
+        family: Family,
+        /// Links that would do.
+        remedy: &'static str,
     },
     /// Some states' parameters are NaN or infinite.
     #[error("the {what} of {} must be finite numbers", states.join(", "))]

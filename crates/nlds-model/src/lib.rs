@@ -25,29 +25,42 @@ mod block;
 mod columns;
 mod design;
 mod error;
+mod family;
 mod link;
 mod loss;
 mod model;
 mod noise;
+mod precision;
 mod predictor;
 mod regressors;
+mod residuals;
 mod samples;
 mod scaling;
 mod statistics;
 mod trajectory;
 
-pub use assumptions::{Assumption, Constants, TheoremError};
 pub use block::Block;
-pub use columns::Columns;
-pub use design::{Design, LagTransform};
-pub use error::ModelError;
-pub use link::{Link, LinkFunction, Piecewise};
-pub use loss::{Pass, Precision, ProxyLoss};
-pub use model::Model;
-pub use nlds_linalg::{Mat, MatRef, mat, squared_distance};
-pub use noise::{Family, Noise};
+pub use loss::{Also, Pass, ProxyLoss};
+pub use precision::Precision;
 pub use predictor::Predictor;
-pub use regressors::{Factor, Regressors};
-pub use samples::Samples;
+pub use residuals::Residuals;
 pub use scaling::Scaling;
-pub use trajectory::{Segment, Trajectory};
+pub use vocabulary::*;
+
+/// The types that describe data and models. Each crate whose signatures use them re-exports all
+/// of them, so that it can be used alone. The rest of this crate is for writing estimators.
+pub mod vocabulary {
+    pub use nlds_linalg::{Mat, MatRef, mat, squared_distance};
+
+    pub use crate::assumptions::{Assumption, Constants, TheoremError};
+    pub use crate::columns::Columns;
+    pub use crate::design::{Design, LagTransform};
+    pub use crate::error::ModelError;
+    pub use crate::family::Family;
+    pub use crate::link::{Link, LinkFunction, Piecewise};
+    pub use crate::model::Model;
+    pub use crate::noise::Noise;
+    pub use crate::regressors::{Factor, Regressors};
+    pub use crate::samples::Samples;
+    pub use crate::trajectory::{Segment, Trajectory};
+}

@@ -2,19 +2,21 @@
 
 use std::borrow::Cow;
 
-use nlds_linalg::{Float, Mat, MatRef, Panel};
+use nlds_linalg::{Float, Mat, MatRef, Panel, take_roots};
 
 use crate::model::check_weights;
 use crate::statistics::extremes;
-use crate::{Block, Link, ModelError, Samples, Scaling};
+use crate::{Block, Family, Link, ModelError, Precision, Residuals, Samples, Scaling};
 
-/// The arithmetic of a pass.
+/// What a pass sums beside the gradient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Precision {
-    /// `f32`: twice as fast, and enough to get near a minimiser.
-    Single,
-    /// `f64`.
-    Double,
+pub enum Also {
+    /// No more.
+    Nothing,
+    /// The products of the rows' residuals.
+    ResidualProducts,
+    /// Each row's Hessian, at the cost of a Gram matrix each.
+    Hessians,
 }
 
 /// What one pass over the samples tells about some rows of weights. All are means over samples.
@@ -24,8 +26,8 @@ pub struct Pass {
     pub gradient: Mat<f64>,
     /// For each row, a lower bound on the link's slope at every sample.
     pub least_slopes: Vec<f64>,
-    /// The lower triangle of the products of the rows' residuals, if they were asked for.
-    pub residual_products: Option<Mat<f64>>,
+    /// The lower triangles of what was [`Also`] asked for: no matrix, one, or one for each row.
+    pub triangles: Vec<Mat<f64>>,
 }
 
 /// The mean over samples of `Σᵢ φ̄(wᵢ · z[t]) − xᵢ[t] · (wᵢ · z[t])`.
@@ -77,7 +79,29 @@ impl<'a> ProxyLoss<'a> {
     pub fn gradient(&self, weights: MatRef<'_, f64>) -> Result<Mat<f64>, ModelError> {
         check_weights(self.samples.regressors(), weights)?;
         let states: Vec<usize> = (0..weights.nrows()).collect();
-        Ok(self.pass(weights, &states, Precision::Double, false).gradient)
+        Ok(self.pass(weights, &states, Precision::Double, Also::Nothing).gradient)
+    }
+
+    /// The errors that `weights` make, summed as `family` needs them.
+    ///
+    /// # Panics
+    /// If the shapes do not agree.
+    pub fn residuals(&self, weights: MatRef<'_, f64>, family: Family) -> Residuals {
+        let (set, states) = (self.samples.instruction_set(), weights.nrows());
+        let weights = Panel::from_matrix(weights);
+        let share = |block: &mut Block<'_, f64>| {
+            let (mut sums, mut errors) = (Residuals::none(states, family), block.scratch(states));
+            while block.advance() {
+                block.regressors().multiply_into(set, &weights, &mut errors);
+                for state in 0..states {
+                    let targets = block.targets().column(state);
+                    self.link.subtract_targets(set, errors.column_mut(state), targets);
+                }
+                sums.add(set, &mut errors, block.targets(), None);
+            }
+            sums
+        };
+        self.samples.reduce(&self.scaling, share, Residuals::merge)
     }
 
     /// One pass for some of the states: row `i` of `weights` belongs to `states[i]`.
@@ -89,31 +113,23 @@ impl<'a> ProxyLoss<'a> {
         weights: MatRef<'_, f64>,
         states: &[usize],
         precision: Precision,
-        with_residual_products: bool,
+        also: Also,
     ) -> Pass {
         match precision {
-            Precision::Single => self.pass_in::<f32>(weights, states, with_residual_products),
-            Precision::Double => self.pass_in::<f64>(weights, states, with_residual_products),
+            Precision::Single => self.pass_in::<f32>(weights, states, also),
+            Precision::Double => self.pass_in::<f64>(weights, states, also),
         }
     }
 
-    fn pass_in<T: Float>(
-        &self,
-        weights: MatRef<'_, f64>,
-        states: &[usize],
-        products: bool,
-    ) -> Pass {
+    fn pass_in<T: Float>(&self, weights: MatRef<'_, f64>, states: &[usize], also: Also) -> Pass {
         let weights = Panel::<T>::from_matrix(weights);
-        let share = |block: &mut Block<'_, T>| self.share(block, &weights, states, products);
+        let share = |block: &mut Block<'_, T>| self.share(block, &weights, states, also);
         self.samples.reduce(&self.scaling, share, |mut sum, other: Pass| {
             sum.gradient += other.gradient;
             for (least, other) in sum.least_slopes.iter_mut().zip(other.least_slopes) {
                 *least = least.min(other);
             }
-            if let Some((sum, other)) = sum.residual_products.as_mut().zip(other.residual_products)
-            {
-                *sum += other;
-            }
+            sum.triangles.iter_mut().zip(other.triangles).for_each(|(sum, other)| *sum += other);
             sum
         })
     }
@@ -124,14 +140,20 @@ impl<'a> ProxyLoss<'a> {
         block: &mut Block<'_, T>,
         weights: &Panel<T>,
         states: &[usize],
-        with_products: bool,
+        also: Also,
     ) -> Pass {
-        let (set, link, rows) = (self.samples.instruction_set(), self.link, states.len());
+        let (set, link) = (self.samples.instruction_set(), self.link);
+        let (rows, columns) = (states.len(), weights.columns());
         let flattens = link.expansivity() == 0.0;
         let mut least_slopes =
             vec![if flattens { link.lipschitz() } else { link.expansivity() }; rows];
-        let mut gradient = Mat::zeros(rows, weights.columns());
-        let mut products = with_products.then(|| Mat::zeros(rows, rows));
+        let mut gradient = Mat::zeros(rows, columns);
+        let mut triangles = match also {
+            Also::Nothing => Vec::new(),
+            Also::ResidualProducts => vec![Mat::zeros(rows, rows)],
+            Also::Hessians => vec![Mat::zeros(columns, columns); rows],
+        };
+        let mut weighted = (also == Also::Hessians).then(|| (Vec::new(), block.scratch(columns)));
         let mut errors = block.scratch(rows);
         while block.advance() {
             block.regressors().multiply_into(set, weights, &mut errors);
@@ -143,15 +165,22 @@ impl<'a> ProxyLoss<'a> {
                     );
                     least_slopes[row] = least_slopes[row].min(link.least_slope(low, high));
                 }
+                if let Some((slopes, weighted)) = &mut weighted {
+                    link.slopes_into(set, errors.column(row), slopes);
+                    take_roots(set, slopes);
+                    block.regressors().scale_rows_into(set, slopes, weighted);
+                    weighted.add_gram(set, &mut triangles[row]);
+                }
                 link.subtract_targets(set, errors.column_mut(row), block.targets().column(state));
             }
             errors.add_cross(set, block.regressors(), &mut gradient);
-            if let Some(products) = &mut products {
-                errors.add_gram(set, products);
+            if also == Also::ResidualProducts {
+                errors.add_gram(set, &mut triangles[0]);
             }
         }
         let mean =
             |sums: Mat<T>| T::widen_matrix(sums.as_ref(), 1.0 / self.samples.len().max(1) as f64);
-        Pass { gradient: mean(gradient), least_slopes, residual_products: products.map(mean) }
+        let triangles = triangles.into_iter().map(mean).collect();
+        Pass { gradient: mean(gradient), least_slopes, triangles }
     }
 }

@@ -1,8 +1,10 @@
 //! Running a model forward in time, one dependent step after another.
 
+use std::array;
+
 use nlds_linalg::{InstructionSet, Packed, all_finite, in_pool};
 
-use crate::{Link, Model, Regressors};
+use crate::{Link, Model, Piecewise, Regressors};
 
 /// A model laid out for stepping: the engine of simulations, free runs and forecasts.
 #[derive(Clone, Debug)]
@@ -41,29 +43,47 @@ impl Predictor {
         rows: &mut [f64],
         settle: impl FnMut(&[f64], &mut [f64]) + Send,
     ) -> Option<usize> {
-        let (width, lag, shared) = (
-            self.regressors.columns().width(),
-            self.regressors.longest_lag(),
-            self.weights.is_shared(),
-        );
-        let set = InstructionSet::best();
-        let steps = || {
-            set.vectorize(
-                #[inline(always)]
-                || self.take_steps(set, rows, settle),
-            )
-        };
-        if shared {
-            in_pool(steps)
-        } else {
-            steps()
+        let (width, lag) = (self.regressors.columns().width(), self.regressors.longest_lag());
+        match (self.link.piecewise().filter(|_| self.reads_previous_row), width) {
+            (Some(link), 1) => self.step_in_registers::<1>(link, rows, settle),
+            (Some(link), 2) => self.step_in_registers::<2>(link, rows, settle),
+            (Some(link), 3) => self.step_in_registers::<3>(link, rows, settle),
+            _ => {
+                let (set, shared) = (InstructionSet::best(), self.weights.is_shared());
+                let steps = || {
+                    set.vectorize(
+                        #[inline(always)]
+                        || self.step_through_memory(set, rows, settle),
+                    )
+                };
+                if shared { in_pool(steps) } else { steps() }
+            }
         }
         let filled = rows.get(lag * width..).filter(|filled| !all_finite(filled))?;
         filled.iter().position(|value| !value.is_finite()).map(|at| lag + at / width)
     }
 
+    /// With so few states, storing and loading them would take longer than the step itself.
+    fn step_in_registers<const N: usize>(
+        &self,
+        link: Piecewise,
+        rows: &mut [f64],
+        mut settle: impl FnMut(&[f64], &mut [f64]),
+    ) {
+        let columns: [[f64; N]; N] =
+            array::from_fn(|column| array::from_fn(|row| self.weights.entry(row, column)));
+        let Some((&mut mut last, rows)) = rows.as_chunks_mut::<N>().0.split_first_mut() else {
+            return;
+        };
+        for row in rows {
+            let argument = |state| (0..N).map(|other| columns[other][state] * last[other]).sum();
+            settle(&array::from_fn::<f64, N, _>(|state| link.at(argument(state))), row);
+            last = *row;
+        }
+    }
+
     #[inline(always)]
-    fn take_steps(
+    fn step_through_memory(
         &mut self,
         set: InstructionSet,
         rows: &mut [f64],

@@ -93,12 +93,17 @@ impl Regressors {
 
     /// The number of regressors, which is never zero.
     pub fn count(&self) -> usize {
-        self.linear.len() + self.products.len() + usize::from(self.design.intercept)
+        self.varying() + usize::from(self.design.intercept)
     }
 
     /// The index of the constant, if there is one.
     pub fn intercept(&self) -> Option<usize> {
         self.design.intercept.then(|| self.count() - 1)
+    }
+
+    /// How many regressors come before the constant.
+    pub fn varying(&self) -> usize {
+        self.linear.len() + self.products.len()
     }
 
     /// How many earlier rows a sample needs.
@@ -136,6 +141,11 @@ impl Regressors {
     /// Names such as `a[t-1]`, `u[t]`, `a[t-1]^2*u[t]`, `log1p(a[t-1])` and `1`.
     pub fn names(&self) -> Vec<String> {
         (0..self.count()).map(|regressor| self.name(regressor)).collect()
+    }
+
+    /// The names of the regressors at `indices`.
+    pub fn names_at(&self, indices: &[usize]) -> Vec<String> {
+        indices.iter().map(|&regressor| self.name(regressor)).collect()
     }
 
     /// The name of one regressor.

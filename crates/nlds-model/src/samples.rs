@@ -139,11 +139,15 @@ impl<'a> Samples<'a> {
         &self.values[(rows.start - self.regressors.longest_lag()) * width..rows.end * width]
     }
 
+    /// The trajectory's row of each sample in turn.
+    pub fn rows(&self) -> impl Iterator<Item = usize> + Clone + '_ {
+        self.segments.iter().flat_map(|segment| segment.rows.clone())
+    }
+
     /// The states `x[t]` of each sample in turn.
     pub fn targets(&self) -> impl Iterator<Item = &'a [f64]> + '_ {
         let (width, states) = (self.regressors.columns().width(), self.regressors.states());
-        let rows = self.segments.iter().flat_map(|segment| segment.rows.clone());
-        rows.map(move |row| &self.values[row * width..][..states])
+        self.rows().map(move |row| &self.values[row * width..][..states])
     }
 
     /// One parallel pass, with the regressors scaled by `scaling` and rounded to `T`.
@@ -176,6 +180,8 @@ impl<'a> Samples<'a> {
         let fewest = (SHARE_WORK / ((regressors + 8) * (states + 8)))
             .max(4 * Block::<T>::capacity_for(&self.regressors))
             .max(4 * regressors);
-        1 << (self.len() / fewest).clamp(1, MAX_SHARES).ilog2()
+        // Each share sets up its own block, so beyond a few they grow in length as well as in number.
+        let most = self.len() / fewest;
+        1 << most.min(3 * most.isqrt()).clamp(1, MAX_SHARES).ilog2()
     }
 }

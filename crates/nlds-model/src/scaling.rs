@@ -4,7 +4,7 @@ use nlds_linalg::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
 use crate::statistics::{extremes, moments, pool_moments};
-use crate::{Block, Regressors, Samples};
+use crate::{Block, Precision, Regressors, Samples};
 
 /// The change of coordinates `(z − centre) · gain`, for each regressor.
 ///
@@ -75,6 +75,13 @@ impl Scaling {
     /// The centres in the scaled regressors' own units. Their rounding errors grow with these.
     pub fn offsets(&self) -> impl Iterator<Item = f64> {
         self.centres.iter().zip(&self.gains).map(|(centre, gain)| centre * gain)
+    }
+
+    /// The coarsest precision in which the regressors keep five digits when they are scaled.
+    pub fn least_precision(&self) -> Precision {
+        let near_zero = self.offsets().all(|offset| offset.abs() <= 100.0);
+        let in_range = self.gains.iter().all(|gain| (1e-15..1e15).contains(gain));
+        if near_zero && in_range { Precision::Single } else { Precision::Double }
     }
 
     /// Weights on the regressors as they are, from the equivalent weights on the scaled ones.

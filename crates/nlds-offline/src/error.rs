@@ -1,6 +1,6 @@
 //! Why a fit failed.
 
-use nlds_model::{Family, ModelError};
+use nlds_model::ModelError;
 
 /// A fit that gave no model. Each variant that concerns states names all of them.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -68,14 +68,6 @@ pub enum FitError {
     Overflow {
         /// The states or regressors affected.
         names: Vec<String>,
-    },
-    /// A state has values that the noise family rules out.
-    #[error("some values of {} cannot be {family} observations; choose the gaussian family", states.join(", "))]
-    OutsideFamily {
-        /// The states affected.
-        states: Vec<String>,
-        /// The family asked for.
-        family: Family,
     },
     /// One segment of a median of means could not be fitted.
     #[error("segment {segment} of the median of means failed, so take fewer segments: {cause}")]

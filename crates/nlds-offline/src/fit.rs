@@ -34,7 +34,7 @@ impl Fit {
 
     /// The names of the regressors in [`dropped`](Self::dropped).
     pub fn dropped_names(&self) -> Vec<String> {
-        self.dropped.iter().map(|&regressor| self.model.regressors().name(regressor)).collect()
+        self.model.regressors().names_at(&self.dropped)
     }
 }
 
@@ -49,7 +49,7 @@ pub enum Stop {
 
 /// The kind of step that an [`Iteration`] took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum StepKind {
     /// A gradient step on the proxy loss, plain or preconditioned.
     Gradient,
     /// A Newton step on the proxy loss, with each state's own Hessian.
@@ -65,7 +65,7 @@ pub struct Iteration<'a> {
     /// The step's number, counted from 1.
     pub index: usize,
     /// Its kind.
-    pub stage: Stage,
+    pub stage: StepKind,
     /// The weights after it, in the data's own units.
     pub weights: MatRef<'a, f64>,
     /// The largest move of any state's weights in it, relative to those weights.

@@ -6,11 +6,10 @@ use nlds_model::{Block, Link, Precision, Samples, Scaling};
 use crate::moments::Moments;
 use crate::{FitError, Penalty};
 
-/// The most that a Gram matrix may magnify its rounding, in single and in double precision.
-const SINGLE_INFLATION: f64 = 1e3;
-const DOUBLE_INFLATION: f64 = 1e8;
 /// Single precision saves time that matters from this many multiplications in a pass.
 const SINGLE_WORK: usize = 1 << 15;
+/// From this many regressors per state, a linear lasso spends most of its time on the Gram matrix.
+const WIDE_LASSO: usize = 100;
 /// The scaling is first guessed from this many stretches of this many samples.
 const PILOT: (usize, usize) = (16, 32);
 
@@ -50,28 +49,26 @@ impl Geometry {
         let origins = origins(&pilot, link);
         let levels: Vec<f64> = origins.iter().map(|origin| link.value(origin.intercept)).collect();
         let mut ridge = vec![penalty.ridge; regressors.count()];
-        ridge[regressors.intercept().unwrap_or(regressors.count())..].fill(0.0);
+        ridge[regressors.varying()..].fill(0.0);
         let mut passes = 0;
         let mut sum = |scaling: &Scaling, precision| {
             passes += 1;
+            Moments::sum(samples, scaling, &levels, precision, link.is_identity())
+        };
+        let whiten = |moments: &Moments, precision: Precision| {
+            let by_gram = || cholesky(&moments.gram, &ridge, precision.inflation_limit());
+            let axes = || Whitening::identity(regressors.count());
             match precision {
-                Precision::Single => Moments::sum::<f32>(samples, scaling, &levels, false),
-                Precision::Double => {
-                    Moments::sum::<f64>(samples, scaling, &levels, link.is_identity())
-                }
+                _ if penalty.lasso == 0.0 => by_gram(),
+                Precision::Single => by_gram().map(|_| axes()),
+                Precision::Double => Some(axes()),
             }
         };
-        let whiten = |moments: &Moments, limit| match penalty.lasso {
-            0.0 => cholesky(&moments.gram, &ridge, limit),
-            _ => Some(Whitening::identity(regressors.count())),
-        };
 
-        let large = samples.len() * regressors.count() * regressors.states() >= SINGLE_WORK;
-        let single = large && !exact_gram && !link.is_identity() && penalty.is_none();
-        let attempts =
-            [(Precision::Single, SINGLE_INFLATION), (Precision::Double, DOUBLE_INFLATION)];
         let rough = Scaling::standard(&pilot);
-        for (draft, limit) in attempts.into_iter().skip(usize::from(!single)) {
+        let drafts = !exact_gram && single_precision_pays(samples, link, penalty);
+        let cheapest = if drafts { rough.least_precision() } else { Precision::Double };
+        for draft in [Precision::Single, Precision::Double].into_iter().filter(|&p| p >= cheapest) {
             let sound =
                 Some((sum(&rough, draft), rough.clone())).filter(|(moments, _)| moments.is_sound());
             // A penalty is defined on regressors that are exactly standard.
@@ -80,7 +77,7 @@ impl Geometry {
             };
             if let Some((moments, scaling)) =
                 if penalty.is_none() { sound } else { sound.and_then(standard) }
-                && let Some(whitening) = whiten(&moments, limit)
+                && let Some(whitening) = whiten(&moments, draft)
             {
                 return Ok((
                     Self { scaling, moments, whitening, dropped: Vec::new(), draft, origins },
@@ -94,8 +91,8 @@ impl Geometry {
         passes += 2;
         check_overflow(samples, &moments)?;
         let mut dropped = moments.vanishing();
-        let by_gram =
-            whiten(&moments, DOUBLE_INFLATION).filter(|_| dropped.is_empty() || !penalty.is_none());
+        let by_gram = whiten(&moments, Precision::Double)
+            .filter(|_| dropped.is_empty() || !penalty.is_none());
         let whitening = by_gram.unwrap_or_else(|| {
             passes += 1;
             orthogonalise(samples, &scaling, &ridge)
@@ -107,6 +104,17 @@ impl Geometry {
             Self { scaling, moments, whitening, dropped, draft: Precision::Double, origins },
             passes,
         ))
+    }
+}
+
+/// Whether rounded sums save more than the exact pass that must then follow them costs.
+fn single_precision_pays(samples: &Samples<'_>, link: &Link, penalty: Penalty) -> bool {
+    let (count, states) = (samples.regressors().count(), samples.regressors().states());
+    let large = samples.len() * count * states >= SINGLE_WORK;
+    if link.is_identity() {
+        large && penalty.lasso > 0.0 && count >= WIDE_LASSO * states && samples.len() > count
+    } else {
+        large && penalty.is_none()
     }
 }
 

@@ -18,6 +18,7 @@
 //! [`Offline`] lists the options, [`Method`] the estimators and [`FitError`] what can go wrong.
 
 mod bounds;
+mod curvature;
 mod error;
 mod estimator;
 mod fit;
@@ -29,15 +30,12 @@ mod objective;
 mod problem;
 mod residuals;
 mod solver;
+mod terms;
 
 pub use bounds::{Theorem1, Theorem2};
 pub use error::FitError;
 pub use estimator::Offline;
-pub use fit::{Fit, Iteration, Stage, Stop};
-pub use inference::{Errors, Estimate, Inference, WaldTest};
+pub use fit::{Fit, Iteration, StepKind, Stop};
+pub use inference::{Errors, Inference, WaldTest, Weight};
 pub use method::{Method, Penalty, Steps};
-pub use nlds_model::{Assumption, Constants, TheoremError};
-pub use nlds_model::{
-    Columns, Design, Family, LagTransform, Link, LinkFunction, Mat, MatRef, Model, ModelError,
-    Noise, Regressors, Samples, Trajectory, mat, squared_distance,
-};
+pub use nlds_model::vocabulary::*;

@@ -1,7 +1,7 @@
 //! The sums that one pass gives: all that a linear fit needs, and the start of any other.
 
 use nlds_linalg::{Float, Mat, MatRef, mirror, multiply};
-use nlds_model::{Block, Samples, Scaling};
+use nlds_model::{Block, Precision, Samples, Scaling};
 
 /// A scaled regressor with a smaller mean square than this is constant, or was scaled badly.
 const VANISHING: f64 = 1e-6;
@@ -20,7 +20,21 @@ pub struct Moments {
 
 impl Moments {
     /// `levels` holds each state's prediction.
-    pub fn sum<T: Float>(
+    pub fn sum(
+        samples: &Samples<'_>,
+        scaling: &Scaling,
+        levels: &[f64],
+        precision: Precision,
+        with_squares: bool,
+    ) -> Self {
+        match precision {
+            // Rounded squares would give a rounded noise covariance.
+            Precision::Single => Self::sum_in::<f32>(samples, scaling, levels, false),
+            Precision::Double => Self::sum_in::<f64>(samples, scaling, levels, with_squares),
+        }
+    }
+
+    fn sum_in<T: Float>(
         samples: &Samples<'_>,
         scaling: &Scaling,
         levels: &[f64],

@@ -4,10 +4,10 @@
 //! state's weights are one slice.
 
 use nlds_linalg::{Mat, MatRef, large_buffer, multiply, norm};
-use nlds_model::{Link, Pass, Precision, ProxyLoss, Samples};
+use nlds_model::{Also, Link, Pass, Precision, ProxyLoss, Samples};
 
 use crate::geometry::Geometry;
-use crate::{FitError, Iteration, Penalty, Stage};
+use crate::{FitError, Iteration, Penalty, StepKind};
 
 /// How close to the minimiser the weights must be, relative to their size.
 pub const TOLERANCE: f64 = 1e-6;
@@ -57,8 +57,7 @@ impl<'a> Problem<'a> {
 
     /// How many regressors come before the intercept. A penalty applies to these.
     pub fn varying(&self) -> usize {
-        let regressors = self.samples.regressors();
-        regressors.intercept().unwrap_or(regressors.count())
+        self.samples.regressors().varying()
     }
 
     pub fn origin(&self) -> Mat<f64> {
@@ -67,15 +66,20 @@ impl<'a> Problem<'a> {
         })
     }
 
+    /// The proxy loss on some of the samples, without the penalty.
+    pub fn loss<'b>(&'b self, samples: &'b Samples<'b>) -> ProxyLoss<'b> {
+        ProxyLoss::scaled(samples, self.link, &self.geometry.scaling)
+    }
+
     /// One pass of the proxy loss with its ridge. Column `i` of `weights` belongs to `states[i]`.
     pub fn pass(
         &self,
         weights: MatRef<'_, f64>,
         states: &[usize],
         precision: Precision,
-        products: bool,
+        also: Also,
     ) -> Pass {
-        self.pass_over(self.samples, weights, states, precision, products)
+        self.pass_over(self.samples, weights, states, precision, also)
     }
 
     /// [`pass`](Self::pass) over only some of the samples.
@@ -85,10 +89,9 @@ impl<'a> Problem<'a> {
         weights: MatRef<'_, f64>,
         states: &[usize],
         precision: Precision,
-        products: bool,
+        also: Also,
     ) -> Pass {
-        let loss = ProxyLoss::scaled(samples, self.link, &self.geometry.scaling);
-        let mut pass = loss.pass(weights.transpose(), states, precision, products);
+        let mut pass = self.loss(samples).pass(weights.transpose(), states, precision, also);
         if self.penalty.ridge > 0.0 {
             let mut penalised = pass.gradient.subcols_mut(0, self.varying());
             penalised += weights.subrows(0, self.varying()).transpose() * self.penalty.ridge;
@@ -99,6 +102,13 @@ impl<'a> Problem<'a> {
     /// Under the identity link, the residuals' mean products without a pass, if they are accurate.
     pub fn linear_residual_products(&self, weights: &Mat<f64>) -> Option<Mat<f64>> {
         self.geometry.moments.linear_residual_products((weights - self.origin()).as_ref())
+    }
+
+    /// The ridge's Hessian in whitened coordinates, if there is a ridge.
+    pub fn ridge_hessian(&self) -> Option<Mat<f64>> {
+        let (basis, ridge) = (self.geometry.whitening.basis(), self.penalty.ridge);
+        let penalised = basis.subrows(0, self.varying());
+        (ridge > 0.0).then(|| multiply(penalised.transpose(), penalised) * ridge)
     }
 
     /// Gradients in whitened coordinates, a column each.
@@ -183,7 +193,13 @@ impl<'a> Progress<'a> {
         Self { passes: 0, steps: 0, observer }
     }
 
-    pub fn step(&mut self, problem: &Problem<'_>, stage: Stage, weights: &Mat<f64>, change: f64) {
+    pub fn step(
+        &mut self,
+        problem: &Problem<'_>,
+        stage: StepKind,
+        weights: &Mat<f64>,
+        change: f64,
+    ) {
         self.steps += 1;
         if let Some(observer) = &mut self.observer {
             let weights = problem.in_data_units(weights.as_ref());

@@ -1,7 +1,6 @@
 //! The noise of a fitted model.
 
-use nlds_linalg::{Panel, add_scaled};
-use nlds_model::{Block, Family, Link, Noise, Precision, Samples};
+use nlds_model::{Family, Link, Noise, Residuals, Samples};
 
 use crate::FitError;
 use crate::problem::{Problem, Progress};
@@ -13,22 +12,14 @@ pub fn family(
     link: &Link,
     wanted: Option<Family>,
 ) -> Result<Family, FitError> {
-    let family = match wanted {
-        None => return Ok(Family::infer(link, samples.targets())),
-        Some(Family::Gaussian) => return Ok(Family::Gaussian),
-        Some(family) => family,
-    };
-    if !family.suits(link) {
-        return Err(FitError::Conflict(
-            "the link gives means that this noise family cannot have; use exp or softplus for counts, and sigmoid for events",
-        ));
+    let Some(family) = wanted else { return Ok(Family::infer(link, samples.targets())) };
+    if family != Family::Gaussian {
+        family.check_link(link)?;
+        let columns = samples.regressors().columns();
+        let mut rows = samples.rows().zip(samples.targets());
+        rows.try_for_each(|(index, row)| family.check_row(columns, row, index))?;
     }
-    // Rates and shares have the variances of counts and events, so only the range matters here.
-    let (regressors, (least, greatest)) = (samples.regressors(), family.range());
-    let outside =
-        |&state: &usize| samples.targets().any(|row| !(least..=greatest).contains(&row[state]));
-    let states = regressors.columns().states_at((0..regressors.states()).filter(outside));
-    if states.is_empty() { Ok(family) } else { Err(FitError::OutsideFamily { states, family }) }
+    Ok(family)
 }
 
 /// The residual covariance and the dispersion, each divided by the degrees of freedom left.
@@ -39,49 +30,18 @@ pub fn noise(
     parameters: f64,
     progress: &mut Progress<'_>,
 ) -> Result<Noise, FitError> {
-    let states: Vec<usize> = (0..problem.states()).collect();
-    let known = solution
-        .residual_products
-        .clone()
-        .or_else(|| problem.linear_residual_products(&solution.weights));
-    let products = known.or_else(|| {
+    let known = (solution.residual_products.clone())
+        .or_else(|| problem.linear_residual_products(&solution.weights))
+        .and_then(|products| Residuals::from_products(&products, problem.samples.len(), family));
+    let residuals = known.unwrap_or_else(|| {
         progress.passes += 1;
-        problem.pass(solution.weights.as_ref(), &states, Precision::Double, true).residual_products
+        problem.loss(problem.samples).residuals(solution.weights.transpose(), family)
     });
-    let count = problem.samples.len() as f64;
-    let freedom = (count - parameters).max(1.0);
-    let covariance = products.unwrap_or_else(nlds_model::Mat::new) * (count / freedom);
-    let names =
-        problem.names(states.into_iter().filter(|&state| !covariance[(state, state)].is_finite()));
-    if !names.is_empty() {
-        return Err(FitError::Overflow { names });
+    let overflowed = (0..problem.states()).filter(|&state| !residuals.squares(state).is_finite());
+    let names = problem.names(overflowed);
+    if names.is_empty() {
+        Ok(residuals.noise(parameters))
+    } else {
+        Err(FitError::Overflow { names })
     }
-    Ok(Noise::fitted(family, covariance, || {
-        progress.passes += 1;
-        pearson(problem, solution).iter().map(|sum| sum / freedom).collect()
-    }))
-}
-
-/// Each state's sum of squared residuals over Poisson variances.
-fn pearson(problem: &Problem<'_>, solution: &Solution) -> Vec<f64> {
-    let (set, weights) =
-        (problem.samples.instruction_set(), Panel::from_matrix(solution.weights.transpose()));
-    let share = |block: &mut Block<'_, f64>| {
-        let (mut sums, mut means) = (vec![0.0; problem.states()], block.scratch(problem.states()));
-        while block.advance() {
-            block.regressors().multiply_into(set, &weights, &mut means);
-            for (state, sum) in sums.iter_mut().enumerate() {
-                problem.link.apply(set, means.column_mut(state));
-                let pairs = means.column(state).iter().zip(block.targets().column(state));
-                *sum += pairs
-                    .map(|(&mean, x)| (x - mean).powi(2) / Family::Poisson.variance(mean))
-                    .sum::<f64>();
-            }
-        }
-        sums
-    };
-    problem.samples.reduce(&problem.geometry.scaling, share, |mut sums, more| {
-        add_scaled(&mut sums, 1.0, &more);
-        sums
-    })
 }

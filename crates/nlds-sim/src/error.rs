@@ -1,7 +1,7 @@
 //! Why a simulation could not run.
 
 use nlds_linalg::SpectrumError;
-use nlds_model::{Family, ModelError};
+use nlds_model::ModelError;
 
 /// A system that cannot be set up, or a run that cannot go on.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -20,16 +20,6 @@ pub enum SimError {
     Overflow {
         /// The step, where the first state is step 0.
         step: usize,
-    },
-    /// The link can predict means that the noise family cannot have.
-    #[error("the link {link} gives means that {family} noise cannot have; use {remedy}")]
-    LinkOutOfRange {
-        /// The link's name.
-        link: String,
-        /// The noise family.
-        family: Family,
-        /// Links that would do.
-        remedy: &'static str,
     },
     /// The system does not forget where it started.
     #[error(

@@ -30,10 +30,7 @@ pub use ensemble::rand_bimod;
 pub use error::SimError;
 pub use law::NoiseLaw;
 pub use moments::{MomentBounds, TailBound};
-pub use nlds_model::{Assumption, Constants, TheoremError};
-pub use nlds_model::{
-    Columns, Design, Family, Link, Mat, Model, ModelError, Noise, Regressors, Trajectory, mat,
-};
+pub use nlds_model::vocabulary::*;
 pub use simulator::Simulator;
 pub use stream::Stream;
 pub use system::{Start, System};

@@ -1,7 +1,7 @@
 //! Stepping a model with noise.
 
 use nlds_linalg::in_pool;
-use nlds_model::{Family, Predictor};
+use nlds_model::Predictor;
 use rand::RngExt;
 
 use crate::draws::{Draws, Source};
@@ -22,19 +22,8 @@ pub struct Simulator {
 impl Simulator {
     /// A simulator of `system`, whatever its start.
     pub fn new(system: &System, seed: u64) -> Result<Self, SimError> {
-        let (model, family) = (system.model(), system.law().family());
-        if !family.suits(model.link()) {
-            let remedy = if family == Family::Poisson {
-                "exp, softplus or relu"
-            } else {
-                "sigmoid or clip:0,1"
-            };
-            return Err(SimError::LinkOutOfRange {
-                link: model.link().to_string(),
-                family,
-                remedy,
-            });
-        }
+        let model = system.model();
+        system.law().family().check_link(model.link())?;
         let (predictor, lag) = (Predictor::new(model), model.regressors().longest_lag());
         Ok(Self { predictor, noise: Draws::new(Source::new(system)?, seed), lag })
     }

@@ -89,7 +89,9 @@ impl StreamError {
     pub fn row_mut(&mut self) -> Option<&mut usize> {
         match self {
             Self::Model(
-                ModelError::Infinite { row, .. } | ModelError::OutsideTransform { row, .. },
+                ModelError::Infinite { row, .. }
+                | ModelError::OutsideTransform { row, .. }
+                | ModelError::OutsideFamily { row, .. },
             )
             | Self::Overflow { row, .. }
             | Self::Diverged { row, .. }

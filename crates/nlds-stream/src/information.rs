@@ -1,7 +1,7 @@
 //! The curvature of the loss, summed over a stream.
 
 use nlds_linalg::{Mat, MatRef, Triangle, Whitening, multiply};
-use nlds_model::Scaling;
+use nlds_model::{Precision, Scaling};
 use serde::{Deserialize, Serialize};
 
 /// How a block's curvature is summed, cheapest first.
@@ -19,16 +19,22 @@ pub enum Arithmetic {
 impl Arithmetic {
     /// The cheapest that is good enough for the curvature that gave `whitening`.
     pub fn for_curvature(whitening: &Whitening) -> Self {
-        match whitening.inflation() {
-            _ if !whitening.dropped().is_empty() => Self::Orthogonal,
-            ..1e3 => Self::Single,
-            ..1e8 => Self::Double,
-            _ => Self::Orthogonal,
-        }
+        let holds = |precision: &Precision| whitening.inflation() <= precision.inflation_limit();
+        let enough = [Precision::Single, Precision::Double].into_iter().find(holds);
+        enough.filter(|_| whitening.dropped().is_empty()).map_or(Self::Orthogonal, Self::from)
     }
 
     pub fn finer(self) -> Self {
         if self == Self::Single { Self::Double } else { Self::Orthogonal }
+    }
+}
+
+impl From<Precision> for Arithmetic {
+    fn from(precision: Precision) -> Self {
+        match precision {
+            Precision::Single => Self::Single,
+            Precision::Double => Self::Double,
+        }
     }
 }
 
@@ -53,7 +59,7 @@ impl Curvature {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Information {
-    #[serde(with = "crate::snapshot::matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     root: Mat<f64>,
 }
 

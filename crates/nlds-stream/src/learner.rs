@@ -3,20 +3,21 @@
 //! Blocks are cut by the count of samples, never by where a push ends, so the estimate does not
 //! depend on how rows are batched.
 
-use nlds_linalg::InstructionSet;
 use nlds_model::{Columns, Model, ModelError, Regressors, Samples, Segment, Trajectory};
 
 use crate::backlog::Backlog;
+use crate::estimator::{BLOCK_VALUES, Learned};
+use crate::screen::Screen;
 use crate::snapshot::State;
 use crate::stage::Stage;
-use crate::{Online, StreamError};
+use crate::{Method, Online, StreamError};
 
-/// No regressor or state may be larger, so that sums of their squares stay finite.
-const LARGEST: f64 = 1e140;
 /// Rows that are to be copied are checked about this many values at a time.
 const LOOK_AHEAD: usize = 1 << 13;
-/// Work on this many values is worth sharing among threads.
+/// A push of this many values is worth sharing among threads.
 const SHARED_VALUES: usize = 1 << 16;
+/// SGD measures the noise on the latest samples: a block's worth, within these bounds.
+const RECENT: (usize, usize) = (1024, 4096);
 
 /// An estimator part of the way through a stream. [`Online::start`] makes one.
 #[derive(Clone, Debug)]
@@ -25,8 +26,7 @@ pub struct Learner {
     pub(crate) state: State,
     /// The failure after which nothing more can be learned.
     pub(crate) failure: Option<StreamError>,
-    /// The size from which a value is refused.
-    largest: f64,
+    screen: Screen,
 }
 
 /// What a stream has shown so far.
@@ -46,7 +46,7 @@ pub struct Estimate {
 impl Estimate {
     /// The names of the regressors in [`dropped`](Self::dropped).
     pub fn dropped_names(&self) -> Vec<String> {
-        self.dropped.iter().map(|&regressor| self.model.regressors().name(regressor)).collect()
+        self.model.regressors().names_at(&self.dropped)
     }
 }
 
@@ -65,8 +65,8 @@ impl Learner {
     }
 
     pub(crate) fn from_state(state: State, regressors: Regressors) -> Self {
-        let largest = LARGEST.powf(1.0 / state.options.design.degree as f64);
-        Self { regressors, state, failure: None, largest }
+        let screen = Screen::new(&state.options, regressors.clone());
+        Self { regressors, state, failure: None, screen }
     }
 
     /// Learns from one or more rows, laid end to end: in each the states, then the inputs.
@@ -80,7 +80,7 @@ impl Learner {
         if !rows.len().is_multiple_of(width) {
             return Err(ModelError::RaggedRows { values: rows.len(), width }.into());
         }
-        if rows.len() < 4 * SHARED_VALUES {
+        if rows.len() < SHARED_VALUES {
             return self.take_in(rows);
         }
         // From within the thread pool, each block finds the other threads still awake.
@@ -103,11 +103,13 @@ impl Learner {
             // A short look ahead keeps the cost of each missing row small.
             let wanted = self.rows_wanted().min(LOOK_AHEAD.div_ceil(width)) * width;
             let wanted = wanted.min(rows.len() - at);
-            let taken = self.complete_rows(&rows[at..][..wanted]);
+            let taken = self.screen.complete_rows(&rows[at..][..wanted]);
             self.hold(taken)?;
             at += taken.len();
             if taken.len() < wanted {
-                self.skip(&rows[at..][..width])?;
+                self.screen.check(&rows[at..][..width], self.state.rows)?;
+                self.cut();
+                self.state.rows += 1;
                 at += width;
                 start = at;
             }
@@ -142,7 +144,8 @@ impl Learner {
         let waiting = backlog.samples(&self.regressors, backlog.learned()..held);
         let first_recent = backlog.learned().saturating_sub(self.recent_samples());
         let recent = backlog.samples(&self.regressors, first_recent..held);
-        let (model, dropped) = stage
+        let Learned { model, dropped } = stage
+            .estimator()
             .estimate(options, &waiting, &recent)
             .map_err(|error| error.relocated(|_| rows.saturating_sub(1)))?;
         Ok(Estimate { model, samples: *samples, segments: *segments, dropped })
@@ -179,12 +182,16 @@ impl Learner {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
+    /// How many learned samples an estimate needs to see again.
     pub(crate) fn recent_samples(&self) -> usize {
-        Stage::recent_samples(&self.state.options, &self.regressors)
+        match self.state.options.method {
+            Method::Recursive { .. } => 0,
+            Method::Sgd(_) => (BLOCK_VALUES / self.columns().width()).clamp(RECENT.0, RECENT.1),
+        }
     }
 
     fn block_length(&self) -> usize {
-        self.state.stage.block_length(&self.state.options, &self.regressors)
+        self.state.stage.estimator().block_length(&self.state.options, &self.regressors)
     }
 
     /// How many rows to copy next: the seeds of a new segment, or the rest of a block.
@@ -201,12 +208,10 @@ impl Learner {
         let (width, first) = (self.columns().width(), at);
         loop {
             let block = self.block_length();
-            let blocks = self
-                .state
-                .stage
-                .appetite(&self.regressors, block)
-                .min((rows.len() - at) / width / block);
-            let complete = self.complete_rows(&rows[at..][..blocks * block * width]).len() / width;
+            let appetite = self.state.stage.estimator().appetite(&self.regressors);
+            let blocks = appetite.min((rows.len() - at) / width / block);
+            let complete =
+                self.screen.complete_rows(&rows[at..][..blocks * block * width]).len() / width;
             if complete < block {
                 break;
             }
@@ -260,54 +265,4 @@ impl Learner {
     ) -> Result<bool, StreamError> {
         outcome.map_err(|error| self.failure.insert(error.relocated(row_of)).clone())
     }
-
-    /// The rows before the first that is missing or refused.
-    fn complete_rows<'a>(&self, rows: &'a [f64]) -> &'a [f64] {
-        let width = self.columns().width();
-        let mut count = count_below(rows, self.largest) / width;
-        if self.regressors.is_transformed(0) {
-            let allowed = |row: &&[f64]| self.regressors.check_transform(row, 0).is_ok();
-            count = rows.chunks(width).take(count).take_while(allowed).count();
-        }
-        &rows[..count * width]
-    }
-
-    /// Passes over a row that is missing, or says why it is refused.
-    fn skip(&mut self, values: &[f64]) -> Result<(), StreamError> {
-        let row = self.state.rows;
-        if let Some(index) = values.iter().position(|value| value.abs() >= self.largest) {
-            let (column, value) = (self.columns().names()[index].clone(), values[index]);
-            return Err(match value.is_finite() {
-                true => StreamError::Overflow { column, row, value },
-                false => ModelError::Infinite { column, row }.into(),
-            });
-        }
-        self.regressors.check_transform(values, row)?;
-        self.cut();
-        self.state.rows += 1;
-        Ok(())
-    }
-}
-
-/// How many of `values` come before the first that is NaN or reaches `limit` in size.
-fn count_below(values: &[f64], limit: f64) -> usize {
-    const PIECE: usize = 512;
-    if values.len() >= SHARED_VALUES && rayon::current_thread_index().is_some() {
-        let (first, second) = values.split_at(values.len() / 2);
-        let counts = rayon::join(|| count_below(first, limit), || count_below(second, limit));
-        return counts.0 + if counts.0 == first.len() { counts.1 } else { 0 };
-    }
-    let is_below = |value: &f64| value.abs() < limit;
-    InstructionSet::best().vectorize(
-        #[inline(always)]
-        || {
-            for (index, piece) in values.chunks(PIECE).enumerate() {
-                if piece.iter().fold(0, |any, value| any | u64::from(!is_below(value))) != 0 {
-                    return index * PIECE
-                        + piece.iter().take_while(|value| is_below(value)).count();
-                }
-            }
-            values.len()
-        },
-    )
 }

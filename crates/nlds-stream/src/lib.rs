@@ -19,27 +19,26 @@
 
 mod backlog;
 mod error;
+mod estimator;
 mod information;
 mod learner;
 mod method;
 mod monitor;
 mod online;
 mod recursive;
-mod residuals;
+mod screen;
 mod sgd;
 mod snapshot;
 mod stage;
 mod survey;
 mod theorem;
+mod warm_up;
 
 pub use error::StreamError;
 pub use learner::{Estimate, Learner};
 pub use method::{Method, Order, Sgd};
-pub use monitor::{Monitor, Report};
-pub use nlds_model::{
-    Assumption, Columns, Constants, Design, Family, LagTransform, Link, LinkFunction, Mat, MatRef,
-    Model, ModelError, Noise, Regressors, TheoremError, Trajectory, mat, squared_distance,
-};
+pub use monitor::{Monitor, RecentErrors};
+pub use nlds_model::vocabulary::*;
 pub use nlds_offline::FitError;
 pub use online::Online;
 pub use snapshot::Snapshot;

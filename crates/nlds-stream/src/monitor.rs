@@ -1,8 +1,8 @@
 //! The errors of predictions that were made before their rows were learned.
 
-use nlds_model::{Model, Samples, Trajectory};
+use nlds_model::{Family, Model, ProxyLoss, Samples, Trajectory};
 
-use crate::{Estimate, Learner, StreamError, residuals};
+use crate::{Estimate, Learner, StreamError};
 
 /// A first estimate is asked for once there are this many samples per regressor.
 const FIRST_ESTIMATE: usize = 4;
@@ -21,7 +21,7 @@ pub struct Monitor {
 /// How the samples since the last report were predicted, one step ahead.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Report {
+pub struct RecentErrors {
     /// How many of them had an estimate to predict them.
     pub samples: usize,
     /// The root mean squared error of each state. NaN if there were none.
@@ -47,8 +47,8 @@ impl Monitor {
             if let Some(model) = &self.model {
                 let data = Trajectory::new(window, learner.columns().clone())?;
                 let samples = Samples::new(&data, model.regressors().design())?;
-                let family = Default::default();
-                let sums = residuals::measure(model.link(), model.weights(), family, &samples);
+                let loss = ProxyLoss::new(&samples, model.link());
+                let sums = loss.residuals(model.weights(), Family::Gaussian);
                 self.squares
                     .iter_mut()
                     .zip(0..)
@@ -64,10 +64,10 @@ impl Monitor {
     }
 
     /// The errors since the last report. Later samples are predicted by `estimate`.
-    pub fn report(&mut self, estimate: Option<&Estimate>) -> Report {
+    pub fn report(&mut self, estimate: Option<&Estimate>) -> RecentErrors {
         self.model = estimate.map(|estimate| estimate.model.clone());
         let samples = std::mem::take(&mut self.samples);
         let rmse = self.squares.iter_mut().map(|sum| (std::mem::take(sum) / samples as f64).sqrt());
-        Report { samples, rmse: rmse.collect() }
+        RecentErrors { samples, rmse: rmse.collect() }
     }
 }

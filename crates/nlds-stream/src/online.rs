@@ -68,6 +68,7 @@ impl Online {
     /// Checks the options, and applies the design to `columns`.
     pub(crate) fn regressors(&self, columns: &Columns) -> Result<Regressors, StreamError> {
         self.method.check()?;
+        self.family.unwrap_or_default().check_link(&self.link)?;
         let ridge = self.ridge;
         ModelError::require("the ridge penalty", ridge, ridge >= 0.0, "finite and at least 0")?;
         let regressors = Regressors::new(columns, &self.design)?;

@@ -68,8 +68,8 @@ impl Learner {
         let State { options, columns, stage, backlog, .. } = &state;
         let regressors = options.regressors(columns)?;
         let whole = backlog.fits(&regressors)
-            && stage.fits(options, &regressors)
-            && backlog.waiting() < stage.block_length(options, &regressors);
+            && stage.estimator().fits(options, &regressors)
+            && backlog.waiting() < stage.estimator().block_length(options, &regressors);
         if !whole {
             return Err(StreamError::Snapshot("is damaged, since its parts do not agree"));
         }
@@ -81,24 +81,4 @@ impl Learner {
 pub fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
     let count = Some(usize::deserialize(deserializer)?).filter(|&count| count < usize::MAX / 4);
     count.ok_or_else(|| D::Error::custom("a count is larger than any stream"))
-}
-
-/// A matrix as a list of rows, for `#[serde(with)]`.
-pub mod matrix {
-    use nlds_linalg::{Mat, rows_of};
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(matrix: &Mat<f64>, serializer: S) -> Result<S::Ok, S::Error> {
-        rows_of(matrix.as_ref()).serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mat<f64>, D::Error> {
-        let rows = Vec::<Vec<f64>>::deserialize(deserializer)?;
-        let columns = rows.first().map_or(0, Vec::len);
-        if rows.iter().any(|row| row.len() != columns) {
-            return Err(D::Error::custom("the rows of a matrix differ in length"));
-        }
-        Ok(Mat::from_fn(rows.len(), columns, |i, j| rows[i][j]))
-    }
 }

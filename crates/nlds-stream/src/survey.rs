@@ -1,10 +1,11 @@
 //! One fused pass over a block: the loss's gradient and curvature, and the errors.
 
-use nlds_linalg::{Float, InstructionSet, Mat, MatRef, Panel, Triangle, add_scaled, dot};
-use nlds_model::{Block, Family, Link, Samples, Scaling};
+use nlds_linalg::{
+    Float, InstructionSet, Mat, MatRef, Panel, Triangle, add_scaled, dot, take_roots,
+};
+use nlds_model::{Block, Family, Link, Residuals, Samples, Scaling};
 
 use crate::information::{Arithmetic, Curvature};
-use crate::residuals::Residuals;
 
 /// Added to the slopes that weight a state's curvature, as a share of their mean, so that it covers
 /// every direction that the regressors move in even where the link is flat.
@@ -58,7 +59,7 @@ impl Survey<'_> {
             let curvatures = sums.curvatures.into_iter().zip(later.curvatures);
             Sums {
                 curvatures: curvatures.map(|(sum, later)| sum.merge(later)).collect(),
-                residuals: sums.residuals.merge(1.0, &later.residuals),
+                residuals: sums.residuals.merge(later.residuals),
                 ..sums
             }
         })
@@ -88,8 +89,10 @@ impl Survey<'_> {
                 let total = self.weigh_by_slope(errors.column(state), &ages, &mut slopes);
                 slope_sums[state] += total;
                 if self.per_state {
-                    take_roots(set, &mut slopes, total);
-                    scale_rows(set, regressors, &slopes, &mut weighted);
+                    let mean = if total > 0.0 { total / slopes.len() as f64 } else { 1.0 };
+                    slopes.iter_mut().for_each(|slope| *slope += LEAST_SLOPE * mean);
+                    take_roots(set, &mut slopes);
+                    regressors.scale_rows_into(set, &slopes, &mut weighted);
                     grams[state].add(set, &weighted);
                 }
                 self.link.subtract_targets(set, errors.column_mut(state), targets.column(state));
@@ -98,8 +101,8 @@ impl Survey<'_> {
                 add_moments(regressors, &ages, &mut moments);
             }
             let roots = self.forgets().then(|| {
-                ages.iter_mut().for_each(|age| *age = age.sqrt());
-                scale_rows(set, regressors, &ages, &mut weighted);
+                take_roots(set, &mut ages);
+                regressors.scale_rows_into(set, &ages, &mut weighted);
                 &ages[..]
             });
             let regressors = if roots.is_some() { &weighted } else { regressors };
@@ -142,54 +145,13 @@ impl Survey<'_> {
         ages: &[f64],
         slopes: &mut Vec<f64>,
     ) -> f64 {
-        let set = self.samples.instruction_set();
-        slopes.resize(arguments.len(), 0.0);
-        set.vectorize(
-            #[inline(always)]
-            || {
-                slopes
-                    .iter_mut()
-                    .zip(arguments)
-                    .for_each(|(slot, argument)| *slot = argument.widen())
-            },
-        );
-        self.link.apply_slope(set, slopes);
+        self.link.slopes_into(self.samples.instruction_set(), arguments, slopes);
         let total = dot(slopes, ages);
         if self.per_state && self.forgets() {
             slopes.iter_mut().zip(ages).for_each(|(slope, age)| *slope *= age);
         }
         total
     }
-}
-
-/// Replaces slopes whose sum is `total` by the factors that weight a Gram matrix with them.
-fn take_roots(set: InstructionSet, slopes: &mut [f64], total: f64) {
-    let least = LEAST_SLOPE * if total > 0.0 { total / slopes.len() as f64 } else { 1.0 };
-    set.vectorize(
-        #[inline(always)]
-        || slopes.iter_mut().for_each(|slope| *slope = (*slope + least).sqrt()),
-    );
-}
-
-fn scale_rows<T: Float>(
-    set: InstructionSet,
-    panel: &Panel<T>,
-    factors: &[f64],
-    out: &mut Panel<T>,
-) {
-    out.set_rows(panel.rows());
-    let factors: Vec<T> = factors.iter().map(|&factor| T::narrow(factor)).collect();
-    set.vectorize(
-        #[inline(always)]
-        || {
-            for column in 0..panel.columns() {
-                let pairs = panel.column(column).iter().zip(&factors);
-                for (slot, (&value, &factor)) in out.column_mut(column).iter_mut().zip(pairs) {
-                    *slot = value * factor;
-                }
-            }
-        },
-    );
 }
 
 fn add_moments<T: Float>(regressors: &Panel<T>, weights: &[f64], moments: &mut Mat<f64>) {

@@ -1,6 +1,6 @@
 //! The gradient pass beside what the machine can do.
 
-use nlds_model::{Design, Precision, ProxyLoss, Samples};
+use nlds_model::{Also, Design, Precision, ProxyLoss, Samples};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ impl Bench {
             let loss = ProxyLoss::new(&samples, model.link());
             for (precision, rate) in rates {
                 let seconds = best_seconds(|| {
-                    anyhow::Ok(loss.pass(model.weights(), &states, precision, false))
+                    anyhow::Ok(loss.pass(model.weights(), &states, precision, Also::Nothing))
                 })?
                 .0;
                 let (compute, memory) = (

@@ -58,7 +58,7 @@ pub struct Simulate {
     matrix: Option<PathBuf>,
 
     #[arg(long, value_name = "L", default_value = "identity", help_heading = "System")]
-    #[arg(help = format!("The link φ: {}", Link::SPELLINGS))]
+    #[arg(help = format!("The link φ: {}", Link::spellings()))]
     link: Link,
 
     /// Run a saved model, with its own noise

@@ -2,7 +2,7 @@
 
 use nlds_eval::{Diagnostics, Predictions};
 use nlds_model::{Samples, Scaling, Trajectory};
-use nlds_offline::Stage;
+use nlds_offline::StepKind;
 use nlds_plot::{Axis, Chart, HeatMap, Series, Style};
 
 use super::{Figure, Subject};
@@ -72,7 +72,7 @@ fn predictions(Subject { data, model, .. }: &Subject<'_>) -> anyhow::Result<Figu
 
 fn weights(Subject { data, model, .. }: &Subject<'_>) -> anyhow::Result<Option<Figure>> {
     let regressors = model.regressors();
-    let varying = regressors.intercept().unwrap_or(regressors.count());
+    let varying = regressors.varying();
     if varying == 0 {
         return Ok(None);
     }
@@ -142,13 +142,13 @@ fn link(Subject { model, .. }: &Subject<'_>, diagnostics: &Diagnostics) -> anyho
     })
 }
 
-fn convergence(trace: &[(Stage, f64)]) -> anyhow::Result<Figure> {
+fn convergence(trace: &[(StepKind, f64)]) -> anyhow::Result<Figure> {
     let mut chart =
         Chart::new(Axis::linear("iteration"), Axis::log("relative change")).size(WIDTH, 260);
     for (stage, label) in [
-        (Stage::Gradient, "gradient steps"),
-        (Stage::Newton, "Newton steps"),
-        (Stage::Refinement, "refinement"),
+        (StepKind::Gradient, "gradient steps"),
+        (StepKind::Newton, "Newton steps"),
+        (StepKind::Refinement, "refinement"),
     ] {
         let steps = (1..).map(f64::from).zip(trace).filter(|(_, step)| step.0 == stage);
         let points: Vec<_> = steps.map(|(index, step)| (index, step.1.max(f64::EPSILON))).collect();

@@ -9,7 +9,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use nlds_eval::Diagnostics;
 use nlds_io::Data;
 use nlds_model::Model;
-use nlds_offline::Stage;
+use nlds_offline::StepKind;
 
 use crate::summary::{self, Part, Section, Table};
 
@@ -17,7 +17,7 @@ use crate::summary::{self, Part, Section, Table};
 pub struct Subject<'a> {
     pub data: &'a Data,
     pub model: &'a Model,
-    pub trace: &'a [(Stage, f64)],
+    pub trace: &'a [(StepKind, f64)],
     pub diagnostics: Option<&'a Diagnostics>,
 }
 

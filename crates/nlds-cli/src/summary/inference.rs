@@ -98,7 +98,7 @@ pub fn json(model: &Model, inference: Option<&Inference>, level: f64) -> Value {
         (0..regressors).map(|regressor| inference.estimate(state, regressor, level)).collect()
     };
     let estimates: Vec<Vec<_>> = (0..states).map(row).collect();
-    let part = |choose: fn(nlds_offline::Estimate) -> f64| -> Vec<Vec<Option<f64>>> {
+    let part = |choose: fn(nlds_offline::Weight) -> f64| -> Vec<Vec<Option<f64>>> {
         estimates
             .iter()
             .map(|row| row.iter().map(|estimate| estimate.map(choose)).collect())

@@ -11,9 +11,8 @@ mod table;
 
 use std::fmt;
 
-use serde_json::Value;
-
 pub use number::{duration, number, p_value, percent};
+use serde_json::Value;
 pub use table::Table;
 
 /// A titled run of sentences and tables.

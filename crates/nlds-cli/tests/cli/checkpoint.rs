@@ -177,10 +177,36 @@ fn a_killed_run_carries_on_to_the_same_bits() {
 }
 
 #[test]
+fn a_run_does_not_overwrite_what_another_has_saved_meanwhile() {
+    let folder = simulated();
+    write(&folder, "first.csv", 0..20, None);
+    write(&folder, "second.csv", 3_000..6_000, None);
+    let mut child = spawn(&folder, &format!("stream - {FLAGS} --checkpoint state"));
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all(folder.read("first.csv").as_bytes()).unwrap();
+    while !folder.path("state").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+
+    resume(&folder, "second.csv");
+    let saved = folder.read("state");
+    pipe.write_all(b"0.5,0.5\n").unwrap();
+    drop(pipe);
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert_eq!(folder.read("state"), saved);
+}
+
+#[test]
 fn a_checkpoint_that_is_damaged_or_made_otherwise_is_refused_and_left_alone() {
     let folder = simulated();
     resume(&folder, "all.csv");
     let (saved, all) = (folder.read("state"), folder.read("all.csv"));
+    // A forged file has a valid checksum, and marks that no run would write.
+    let format = nlds_io::FileFormat { name: "nlds-checkpoint", version: 1 };
+    let mut forged: Value = format.load(folder.path("state")).unwrap();
+    forged["ledger"]["records"][0]["marks"][1]["rows"] = 0.into();
+    format.save(folder.path("forged"), &forged).unwrap();
     let folder = folder
         .with("short", &saved[..saved.len() / 2])
         .with(
@@ -193,6 +219,7 @@ fn a_checkpoint_that_is_damaged_or_made_otherwise_is_refused_and_left_alone() {
         .with("wider.csv", all.replace('\n', ",1\n").replace("x2,1", "x2,x3"));
     for (flags, cause) in [
         (format!("all.csv {FLAGS} --checkpoint short"), "damaged"),
+        (format!("all.csv {FLAGS} --checkpoint forged"), "damaged"),
         (format!("all.csv {FLAGS} --checkpoint flipped"), "damaged"),
         (
             "all.csv --lags 2 --checkpoint state".into(),

@@ -5,9 +5,8 @@ mod stability;
 mod warning;
 mod whiteness;
 
-use nlds_model::{Family, Model, Trajectory};
-
 pub use link_fit::LinkPoint;
+use nlds_model::{Family, Model, Trajectory};
 pub use warning::Warning;
 pub use whiteness::Whiteness;
 

@@ -43,7 +43,7 @@ fn measured_growth(model: &Model, samples: &Samples<'_>) -> f64 {
         .collect();
 
     let (mut predictor, mut direction, mut total) = (Predictor::new(model), fresh.clone(), 0.0);
-    let rows = samples.segments().iter().flat_map(|segment| segment.rows.clone()).cycle();
+    let rows = samples.rows().cycle();
     for (step, row) in rows.take(SETTLING_STEPS + MEASURED_STEPS).enumerate() {
         let length = norm(&direction);
         let mut windows = [(); 2].map(|()| samples.window(row..row + 1).to_vec());

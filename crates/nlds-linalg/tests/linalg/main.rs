@@ -24,6 +24,10 @@ fn check_kernels<T: Float>(data: &Mat<f64>, weights: &Mat<f64>, tolerance: f64) 
     };
     for set in InstructionSet::available() {
         let panel = Panel::<T>::from_matrix(data.as_ref());
+        let mut turned = Panel::<T>::new(data.nrows(), data.ncols());
+        turned.copy_rows(set, &rows_of(data.as_ref()).concat());
+        assert_eq!(turned.as_ref(), panel.as_ref(), "rows, {}", set.name());
+
         // Stale rows from a longer panel must not leak into the sums.
         let mut out = Panel::from_matrix(uniform(data.nrows() + 40, weights.nrows(), 0).as_ref());
         panel.multiply_into(set, &Panel::from_matrix(weights.as_ref()), &mut out);

@@ -26,6 +26,7 @@ impl LinkFunction for Exp {
         exp(u)
     }
 
+    #[inline(always)]
     fn integral(&self, u: f64) -> f64 {
         exp(u)
     }

@@ -13,9 +13,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use nlds_linalg::{Float, InstructionSet};
-use serde::{Deserialize, Serialize};
-
 pub use piecewise::Piecewise;
+use serde::{Deserialize, Serialize};
 
 use crate::ModelError;
 
@@ -62,29 +61,46 @@ pub trait LinkFunction: fmt::Display + Send + Sync {
         None
     }
 
-    /// Replaces each entry by φ of it.
+    /// Replaces each entry by φ of it. This and the next two are compiled anew for each link.
     fn apply(&self, set: InstructionSet, entries: &mut [f64]) {
-        set.vectorize(
+        replace(
+            set,
+            entries,
             #[inline(always)]
-            || {
-                for entry in entries {
-                    *entry = self.value(*entry);
-                }
-            },
+            |u| self.value(u),
         );
     }
 
     /// Replaces each entry by φ′ of it.
     fn apply_slope(&self, set: InstructionSet, entries: &mut [f64]) {
-        set.vectorize(
+        replace(
+            set,
+            entries,
             #[inline(always)]
-            || {
-                for entry in entries {
-                    *entry = self.slope(*entry);
-                }
-            },
+            |u| self.slope(u),
         );
     }
+
+    /// Replaces each entry by φ̄ of it.
+    fn apply_integral(&self, set: InstructionSet, entries: &mut [f64]) {
+        replace(
+            set,
+            entries,
+            #[inline(always)]
+            |u| self.integral(u),
+        );
+    }
+}
+
+fn replace(set: InstructionSet, entries: &mut [f64], function: impl Fn(f64) -> f64) {
+    set.vectorize(
+        #[inline(always)]
+        || {
+            for entry in entries {
+                *entry = function(*entry);
+            }
+        },
+    );
 }
 
 /// A shared handle to a [`LinkFunction`]. Built-in links parse from, and save as, their names.
@@ -107,6 +123,26 @@ impl Link {
     /// Whether φ(u) = u, which makes the proxy loss that of least squares.
     pub fn is_identity(&self) -> bool {
         self.expansivity() == 1.0 && self.lipschitz() == 1.0 && self.value(0.0) == 0.0
+    }
+
+    /// Sets `slopes` to φ′ of each of `arguments`.
+    pub fn slopes_into<T: Float>(
+        &self,
+        set: InstructionSet,
+        arguments: &[T],
+        slopes: &mut Vec<f64>,
+    ) {
+        slopes.resize(arguments.len(), 0.0);
+        set.vectorize(
+            #[inline(always)]
+            || {
+                slopes
+                    .iter_mut()
+                    .zip(arguments)
+                    .for_each(|(slot, argument)| *slot = argument.widen())
+            },
+        );
+        self.apply_slope(set, slopes);
     }
 
     /// Replaces each entry `u` by the error `φ(u) − target`.

@@ -75,6 +75,7 @@ impl LinkFunction for Piecewise {
         if self.low <= u && u <= self.high { 1.0 } else { self.leak }
     }
 
+    #[inline(always)]
     fn integral(&self, u: f64) -> f64 {
         let inside = clamp(u, self.low, self.high);
         let beyond = u - inside;

@@ -28,6 +28,7 @@ impl LinkFunction for Sigmoid {
         decay / ((1.0 + decay) * (1.0 + decay))
     }
 
+    #[inline(always)]
     fn integral(&self, u: f64) -> f64 {
         Softplus.value(u)
     }

@@ -29,6 +29,7 @@ impl LinkFunction for SmoothLeaky {
         self.leak + (1.0 - self.leak) * Softplus.slope(u)
     }
 
+    #[inline(always)]
     fn integral(&self, u: f64) -> f64 {
         0.5 * self.leak * u * u + (1.0 - self.leak) * (Softplus.integral(u) - LN_2 * u)
     }

@@ -28,6 +28,7 @@ impl LinkFunction for Softplus {
         Sigmoid.value(u)
     }
 
+    #[inline(always)]
     fn integral(&self, u: f64) -> f64 {
         // The integral is −Li₂(−eᵘ), and the dilogarithm's inversion formula reflects it about 0.
         let left = integral_up_to(self.value(-u.abs()));
@@ -57,7 +58,10 @@ impl fmt::Display for Softplus {
     }
 }
 
-/// The integral from −∞ to where the softplus equals `s` ≤ ln 2: the series s²/4 + Σ B₂ₖ s²ᵏ⁺¹ / (2k + 1)!.
+/// The integral from −∞ to where the softplus equals `s` ≤ ln 2.
+///
+/// It is the series s²/4 + Σ B₂ₖ s²ᵏ⁺¹ / (2k + 1)!, in the Bernoulli numbers.
+#[inline(always)]
 fn integral_up_to(s: f64) -> f64 {
     const SERIES: [f64; 8] = [
         1.0,

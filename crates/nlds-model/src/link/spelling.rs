@@ -5,39 +5,50 @@ use std::str::FromStr;
 use super::Link;
 use crate::ModelError;
 
+/// Makes a link from its parameters, or gives `None` for the wrong number of them.
+type Maker = fn(&[f64]) -> Option<Result<Link, ModelError>>;
+
+/// Each link's spelling. Its name is the letters and hyphens that start it.
+const LINKS: [(&str, Maker); 9] = [
+    ("identity", |given| given.is_empty().then(|| Ok(Link::identity()))),
+    ("leaky-relu:SLOPE", |given| only(given).map(Link::leaky_relu)),
+    ("smooth-leaky:SLOPE", |given| only(given).map(Link::smooth_leaky)),
+    ("relu", |given| given.is_empty().then(|| Ok(Link::relu()))),
+    ("softplus", |given| given.is_empty().then(|| Ok(Link::softplus()))),
+    ("tanh[:SCALE]", |given| only(if given.is_empty() { &[1.0] } else { given }).map(Link::tanh)),
+    ("sigmoid", |given| given.is_empty().then(|| Ok(Link::sigmoid()))),
+    ("exp", |given| given.is_empty().then(|| Ok(Link::exp()))),
+    ("clip:LO,HI[,SLOPE]", |given| match *given {
+        [low, high] => Some(Link::clip(low, high, 0.0)),
+        [low, high, slope] => Some(Link::clip(low, high, slope)),
+        _ => None,
+    }),
+];
+
+fn only(given: &[f64]) -> Option<f64> {
+    given.first().copied().filter(|_| given.len() == 1)
+}
+
 impl Link {
-    /// The spellings that [`FromStr`] accepts.
-    pub const SPELLINGS: &str = "identity, leaky-relu:SLOPE, smooth-leaky:SLOPE, relu, softplus, \
-                                 tanh[:SCALE], sigmoid, exp, clip:LO,HI[,SLOPE]";
+    /// The spellings that [`FromStr`] accepts, as a list for people.
+    pub fn spellings() -> String {
+        LINKS.map(|(spelling, _)| spelling).join(", ")
+    }
 }
 
 impl FromStr for Link {
     type Err = ModelError;
 
     fn from_str(text: &str) -> Result<Self, ModelError> {
-        let unknown = || ModelError::Unknown {
-            kind: "link",
-            given: text.into(),
-            choices: Self::SPELLINGS.into(),
-        };
+        let unknown =
+            || ModelError::Unknown { kind: "link", given: text.into(), choices: Self::spellings() };
         let (name, parameters) = match text.split_once(':') {
             Some((name, list)) => (name, list.split(',').map(|item| item.trim().parse()).collect()),
             None => (text, Ok(Vec::new())),
         };
-        match (name.trim().to_lowercase().as_str(), &parameters.map_err(|_| unknown())?[..]) {
-            ("identity", []) => Ok(Self::identity()),
-            ("leaky-relu", &[slope]) => Self::leaky_relu(slope),
-            ("smooth-leaky", &[slope]) => Self::smooth_leaky(slope),
-            ("relu", []) => Ok(Self::relu()),
-            ("softplus", []) => Ok(Self::softplus()),
-            ("tanh", []) => Self::tanh(1.0),
-            ("tanh", &[scale]) => Self::tanh(scale),
-            ("sigmoid", []) => Ok(Self::sigmoid()),
-            ("exp", []) => Ok(Self::exp()),
-            ("clip", &[low, high]) => Self::clip(low, high, 0.0),
-            ("clip", &[low, high, slope]) => Self::clip(low, high, slope),
-            _ => Err(unknown()),
-        }
+        let (name, parameters) = (name.trim().to_lowercase(), parameters.map_err(|_| unknown())?);
+        let named = LINKS.iter().find(|link| link.0.split([':', '[']).next() == Some(&name));
+        named.and_then(|(_, make)| make(&parameters)).ok_or_else(unknown)?
     }
 }
 

@@ -38,6 +38,7 @@ impl LinkFunction for Tanh {
         4.0 * Sigmoid.slope(2.0 * u * self.inverse_scale)
     }
 
+    #[inline(always)]
     fn integral(&self, u: f64) -> f64 {
         // ln cosh v, in a form that cannot overflow.
         let v = (u * self.inverse_scale).abs();

@@ -64,9 +64,25 @@ proptest! {
             let samples = Samples::new(&case.data, &case.design).unwrap().with_instruction_set(set);
             let plain = plain_gradient(&samples, &case.link, weights);
             for (precision, tolerance) in [(Precision::Double, 1e-13), (Precision::Single, 1e-5)] {
-                let pass = ProxyLoss::new(&samples, &case.link).pass(weights.as_ref(), &states, precision, false);
+                let pass = ProxyLoss::new(&samples, &case.link).pass(weights.as_ref(), &states, precision, Also::Nothing);
                 prop_assert!((pass.gradient - &plain).norm_l2() <= tolerance * plain.norm_l2(), "{}", set.name());
             }
+        }
+    }
+
+    #[test]
+    fn the_hessians_match_finite_differences(case in case()) {
+        // Across a corner of the link, a difference of gradients says nothing of the Hessian.
+        prop_assume!(case.link.piecewise().is_none());
+        let samples = Samples::new(&case.data, &case.design).unwrap();
+        let (loss, [weights, direction]) = (ProxyLoss::new(&samples, &case.link), &case.weights);
+        let at = |step: f64| loss.gradient((weights + direction * step).as_ref()).unwrap();
+        let change = (at(1e-6) - at(-1e-6)) / 2e-6;
+        let states: Vec<usize> = (0..weights.nrows()).collect();
+        let pass = loss.pass(weights.as_ref(), &states, Precision::Double, Also::Hessians);
+        for state in states {
+            let ours = direction.row(state) * nlds_linalg::mirror(pass.triangles[state].as_ref());
+            prop_assert!((ours - change.row(state)).norm_l2() < 1e-7 * (1.0 + change.norm_l2()));
         }
     }
 

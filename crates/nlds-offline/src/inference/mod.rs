@@ -6,11 +6,11 @@ mod wald;
 use nlds_linalg::{Mat, MatRef};
 use nlds_model::Model;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
-
 pub use wald::WaldTest;
 
 use crate::FitError;
-use crate::objective::{Objective, batch_size};
+use crate::curvature::batch_size;
+use crate::objective::Objective;
 use crate::problem::Problem;
 
 /// How the weights' covariance is estimated. Each is `H⁻¹ S H⁻¹ / n`, for the loss's Hessian `H`.
@@ -30,7 +30,7 @@ pub enum Errors {
 /// One weight, and how sure it is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Estimate {
+pub struct Weight {
     /// The weight.
     pub value: f64,
     /// Its standard error.
@@ -104,7 +104,7 @@ impl Inference {
     /// One weight with its interval at a `level` such as 0.95, from Student's t.
     ///
     /// `None` if it has no standard error, or if an argument is out of range.
-    pub fn estimate(&self, state: usize, regressor: usize, level: f64) -> Option<Estimate> {
+    pub fn estimate(&self, state: usize, regressor: usize, level: f64) -> Option<Weight> {
         let (states, regressors) = self.weights.shape();
         if !(state < states && regressor < regressors && 0.0 < level && level < 1.0) {
             return None;
@@ -124,7 +124,7 @@ impl Inference {
             (law.inverse_cdf(0.5 + 0.5 * level), 2.0 * law.sf(statistic))
         };
         let reach = quantile * std_error;
-        Some(Estimate { value, std_error, lower: value - reach, upper: value + reach, p_value })
+        Some(Weight { value, std_error, lower: value - reach, upper: value + reach, p_value })
     }
 
     /// For each state and each column, the test that the column does not drive that state.

@@ -7,8 +7,10 @@ use nlds_model::{Block, Noise};
 
 use super::Errors;
 use crate::FitError;
-use crate::objective::{Curvature, Extra, Objective, Terms, curvatures};
+use crate::curvature::{Curvature, Extra, curvatures};
+use crate::objective::Objective;
 use crate::problem::{Problem, gather};
+use crate::terms::Terms;
 
 /// The gradients of this many trials are gathered before their products are summed.
 const TRIALS_PER_PANEL: usize = 64;

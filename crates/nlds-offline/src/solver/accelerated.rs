@@ -5,14 +5,15 @@
 //! residual covariance. States whose closeness cannot be shown that way go on to Newton steps.
 
 use nlds_linalg::{Mat, add_scaled, all_finite, norm};
-use nlds_model::Precision;
+use nlds_model::{Also, Precision};
 
+use super::rehearsal::rehearse;
 use super::secant::Search;
 use super::{Solution, newton};
 use crate::geometry::Origin;
 use crate::objective::Objective;
 use crate::problem::{Problem, Progress, TOLERANCE, gather};
-use crate::{FitError, Stage};
+use crate::{FitError, StepKind};
 
 /// Up to this variance inflation, the normal equations lose under three digits.
 const SOLVED_AT_ONCE: f64 = 100.0;
@@ -22,15 +23,6 @@ const SINGLE_RESOLUTION: f64 = 2e-7;
 const SINGLE_SECANT: f64 = 5e-6;
 /// A link whose least slope is this far below its typical one gives no useful bound on the error.
 const NEARLY_FLAT: f64 = 1e-7;
-/// The residual covariance is summed again if the fit has since moved by this share of the noise.
-const STALE: f64 = 1e-4;
-
-/// A rehearsal makes a few passes over one sample in 16, if that leaves enough per regressor.
-const REHEARSAL_SHARE: usize = 16;
-const REHEARSAL_DEPTH: usize = 256;
-const REHEARSAL_PASSES: usize = 5;
-/// It takes them in runs of this many.
-const REHEARSAL_RUN: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -55,8 +47,7 @@ struct State {
 
 pub fn solve(problem: &Problem<'_>, progress: &mut Progress<'_>) -> Result<Solution, FitError> {
     let mut solver = Solver::new(problem);
-    solver.rehearse();
-    progress.step(problem, Stage::Gradient, &solver.trials, 1.0);
+    progress.step(problem, StepKind::Gradient, &solver.trials, 1.0);
     // The first step solves a linear problem, and only ill conditioning calls for another.
     if problem.link.is_identity() && problem.geometry.whitening.inflation() <= SOLVED_AT_ONCE {
         return Ok(Solution::converged(solver.trials));
@@ -73,23 +64,20 @@ pub fn solve(problem: &Problem<'_>, progress: &mut Progress<'_>) -> Result<Solut
         }
         let precision = if drafting { problem.geometry.draft } else { Precision::Double };
         let products = !drafting && residual_products.is_none() && active.len() == problem.states();
-        let pass =
-            problem.pass(gather(&solver.trials, &active).as_ref(), &active, precision, products);
+        let also = if products { Also::ResidualProducts } else { Also::Nothing };
+        let mut pass =
+            problem.pass(gather(&solver.trials, &active).as_ref(), &active, precision, also);
         progress.passes += 1;
-        residual_products = residual_products.or(pass.residual_products);
+        residual_products = residual_products.or(pass.triangles.pop());
         let change =
             solver.advance(&active, &problem.whiten(pass.gradient.transpose()), &pass.least_slopes);
-        progress.step(problem, Stage::Gradient, &solver.trials, change);
+        progress.step(problem, StepKind::Gradient, &solver.trials, change);
     }
 
     let unsettled = solver.states_in(&[Phase::NeedsNewton]);
     if unsettled.is_empty() {
-        let fresh = |products: &Mat<f64>| {
-            let mut states = solver.states.iter().enumerate();
-            states.all(|(index, state)| state.drift <= STALE * products[(index, index)].sqrt())
-        };
-        let residual_products = residual_products.filter(fresh);
-        return Ok(Solution { residual_products, ..Solution::converged(solver.trials) });
+        let drift = |state: usize| solver.states[state].drift;
+        return Ok(Solution::converged(solver.trials).with_products(residual_products, drift));
     }
     let origin = problem.origin();
     for &state in &unsettled {
@@ -121,54 +109,27 @@ impl<'a> Solver<'a> {
             0.0 => (link.expansivity(), link.lipschitz()),
             _ => (link.expansivity().min(1.0), link.lipschitz().max(1.0)),
         };
-        let start = |(state, origin): (usize, &Origin)| State {
-            search: Search::new(problem.first_gradient.col_as_slice(state), origin.slope, slopes),
+        let search = |(state, origin): (usize, &Origin)| {
+            Search::new(problem.first_gradient.col_as_slice(state), origin.slope, slopes)
+        };
+        let mut searches: Vec<_> =
+            problem.geometry.origins.iter().enumerate().map(search).collect();
+        if !link.is_identity() {
+            rehearse(problem, &mut searches);
+        }
+        let start = |search| State {
+            search,
             phase: if link.is_identity() { Phase::Waiting } else { Phase::Drafting },
             passes: 0,
             size: f64::INFINITY,
             earlier_gradient: f64::INFINITY,
             drift: 0.0,
         };
-        let states = problem.geometry.origins.iter().enumerate().map(start).collect();
+        let states = searches.into_iter().map(start).collect();
         let (accepted, patience) = (problem.origin(), 30 + problem.geometry.whitening.rank() / 2);
         let mut solver = Self { problem, states, trials: accepted.clone(), accepted, patience };
         solver.place_trials(&(0..problem.states()).collect::<Vec<_>>());
         solver
-    }
-
-    /// Searches on a small part of the samples, which finds a start and the curvature around it.
-    fn rehearse(&mut self) {
-        let (problem, all) = (self.problem, self.states_in(&[Phase::Drafting]));
-        let wanted = problem.samples.len() / REHEARSAL_SHARE;
-        if all.is_empty() || wanted < REHEARSAL_DEPTH * problem.geometry.whitening.rank().max(4) {
-            return;
-        }
-        let part = problem.samples.thinned(wanted.div_ceil(REHEARSAL_RUN), REHEARSAL_RUN);
-        let mut travelled = Mat::zeros(problem.first_gradient.nrows(), all.len());
-        for _ in 0..REHEARSAL_PASSES {
-            let pass =
-                problem.pass_over(&part, self.trials.as_ref(), &all, problem.geometry.draft, false);
-            let gradients = problem.whiten(pass.gradient.transpose());
-            for (index, state) in self.states.iter_mut().enumerate() {
-                let step: Vec<f64> = state.search.step().collect();
-                if state.search.update(gradients.col_as_slice(index)) {
-                    add_scaled(travelled.col_as_slice_mut(index), 1.0, &step);
-                    self.accepted.col_mut(index).copy_from(self.trials.col(index));
-                }
-            }
-            self.place_trials(&all);
-        }
-        // The point reached is only a proposal: the whole data accepts it or backs off from it.
-        for (index, State { search, .. }) in self.states.iter_mut().enumerate() {
-            let step: Vec<f64> = search
-                .step()
-                .zip(travelled.col_as_slice(index))
-                .map(|(last, earlier)| last + earlier)
-                .collect();
-            search.rewind(problem.first_gradient.col_as_slice(index), &step);
-        }
-        self.accepted = problem.origin();
-        self.place_trials(&all);
     }
 
     fn states_in(&self, phases: &[Phase]) -> Vec<usize> {

@@ -1,11 +1,12 @@
 //! One state's damped Newton search, and how it can end.
 
 use nlds_linalg::{Mat, MatRef, add_scaled, dot, multiply, norm, solve_positive};
-use nlds_model::Precision;
+use nlds_model::{Also, Precision};
 
 use super::lasso;
 use crate::Penalty;
-use crate::objective::{Curvature, Objective};
+use crate::curvature::Curvature;
+use crate::objective::Objective;
 use crate::problem::{Problem, TOLERANCE};
 
 /// A direction is flat when its curvature is below this share of the link's typical slope.
@@ -115,7 +116,7 @@ impl<'a> Descent<'a> {
             return;
         }
         let far = column(&self.accepted) * 1e12;
-        let pass = self.problem.pass(far.as_ref(), &[self.state], Precision::Double, false);
+        let pass = self.problem.pass(far.as_ref(), &[self.state], Precision::Double, Also::Nothing);
         if (pass.gradient * column(&self.accepted))[(0, 0)] + self.lasso(&self.accepted) < 0.0 {
             self.outcome = Outcome::NoMinimiser;
         }

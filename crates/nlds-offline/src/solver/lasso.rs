@@ -1,13 +1,15 @@
 //! The lasso: coordinate descent on a quadratic model of the loss, finished by exact solves.
 
-use nlds_linalg::{Mat, add_scaled, norm, solve_positive};
+use nlds_linalg::{Mat, MatRef, add_scaled, norm, solve_positive};
+use nlds_model::{Also, Precision};
 
 use super::{Solution, newton};
 use crate::objective::Objective;
 use crate::problem::{Problem, Progress, TOLERANCE};
-use crate::{FitError, Stage};
+use crate::{FitError, StepKind};
 
 const MAX_SWEEPS: usize = 20_000;
+const MAX_CORRECTIONS: usize = 10;
 /// Coordinate descent finds the support quickly but crawls along correlated regressors.
 const SWEEPS_PER_SOLVE: usize = 8;
 
@@ -22,18 +24,46 @@ pub fn solve(problem: &Problem<'_>, progress: &mut Progress<'_>) -> Result<Solut
     for regressor in 0..problem.varying() {
         hessian[(regressor, regressor)] += problem.penalty.ridge;
     }
-    let unsettled = states.into_iter().filter(|&state| {
-        let gradient = problem.geometry.moments.cross.col_as_slice(state).to_vec();
-        !Quadratic { problem, hessian: &hessian, gradient }
-            .minimise(weights.col_as_slice_mut(state))
-    });
-    let states = problem.names(unsettled);
-    if !states.is_empty() {
+    let minimise = |gradient: MatRef<'_, f64>, weights: &mut Mat<f64>| {
+        let unsettled = states.iter().copied().filter(|&state| {
+            let gradient = gradient.col(state).iter().copied().collect();
+            !Quadratic { problem, hessian: &hessian, gradient }
+                .minimise(weights.col_as_slice_mut(state))
+        });
+        let states = problem.names(unsettled);
         let remedy = "raise the lasso penalty, or add a small ridge penalty";
-        return Err(FitError::NotConverged { states, iterations: MAX_SWEEPS, remedy });
+        states.is_empty().then_some(()).ok_or(FitError::NotConverged {
+            states,
+            iterations: MAX_SWEEPS,
+            remedy,
+        })
+    };
+    minimise(problem.geometry.moments.cross.as_ref(), &mut weights)?;
+    progress.step(problem, StepKind::Newton, &weights, 1.0);
+    if problem.geometry.draft == Precision::Double {
+        return Ok(Solution::converged(weights));
     }
-    progress.step(problem, Stage::Newton, &weights, 1.0);
-    Ok(Solution::converged(weights))
+
+    // Rounded sums leave an error. Each step on the exact gradient shrinks it by about its first size.
+    let mut earlier = 1.0;
+    for _ in 0..MAX_CORRECTIONS {
+        let mut pass =
+            problem.pass(weights.as_ref(), &states, Precision::Double, Also::ResidualProducts);
+        progress.passes += 1;
+        let rounded = weights.clone();
+        minimise(pass.gradient.transpose(), &mut weights)?;
+        let moves = &weights - rounded;
+        let size = |of: &Mat<f64>, state| norm(&of.col_as_slice(state)[..problem.varying()]);
+        let changes = states.iter().map(|&state| size(&moves, state) / size(&weights, state));
+        let change = changes.fold(0.0, f64::max);
+        progress.step(problem, StepKind::Newton, &weights, change);
+        if change * (change / earlier).min(1.0) <= 0.01 * TOLERANCE {
+            let drift = |state| norm(moves.col_as_slice(state));
+            return Ok(Solution::converged(weights).with_products(pass.triangles.pop(), drift));
+        }
+        earlier = change.min(1.0);
+    }
+    newton::solve(problem, Objective::Proxy, weights, &states, progress).map(Solution::converged)
 }
 
 /// The step from `weights` to the minimiser of a quadratic model plus the lasso penalty.

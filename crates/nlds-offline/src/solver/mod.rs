@@ -6,6 +6,7 @@ mod lasso;
 mod median;
 mod newton;
 mod published;
+mod rehearsal;
 mod secant;
 
 use nlds_linalg::Mat;
@@ -13,6 +14,9 @@ use nlds_linalg::Mat;
 use crate::objective::Objective;
 use crate::problem::{Problem, Progress};
 use crate::{FitError, Method, Stop};
+
+/// The residual covariance is summed again if the fit has since moved by this share of the noise.
+const STALE: f64 = 1e-4;
 
 pub struct Solution {
     /// On scaled regressors, a column per state.
@@ -25,6 +29,15 @@ pub struct Solution {
 impl Solution {
     fn converged(weights: Mat<f64>) -> Self {
         Self { weights, stop: Stop::Converged, residual_products: None }
+    }
+
+    /// Keeps residual products from an earlier pass, unless a state's fit has since `drift`ed.
+    fn with_products(self, products: Option<Mat<f64>>, drift: impl Fn(usize) -> f64) -> Self {
+        let fresh = |products: &Mat<f64>| {
+            (0..products.nrows())
+                .all(|state| drift(state) <= STALE * products[(state, state)].sqrt())
+        };
+        Self { residual_products: products.filter(fresh), ..self }
     }
 }
 

@@ -3,12 +3,13 @@
 //! They cost a Gram matrix per state, and in return cope with links that go flat or grow without
 //! bound, and can tell a loss that has no minimiser.
 
-use nlds_linalg::{Mat, multiply};
+use nlds_linalg::Mat;
 
 use super::descent::{Descent, Outcome};
-use crate::objective::{Extra, Objective, batch_size, curvatures};
+use crate::curvature::{Extra, batch_size, curvatures};
+use crate::objective::Objective;
 use crate::problem::{Problem, Progress, gather};
-use crate::{FitError, Stage};
+use crate::{FitError, StepKind};
 
 const MAX_PASSES: usize = 300;
 /// A search that takes this long is checked for a loss that falls for ever.
@@ -22,12 +23,8 @@ pub fn solve(
     states: &[usize],
     progress: &mut Progress<'_>,
 ) -> Result<Mat<f64>, FitError> {
-    let stage = if objective == Objective::Proxy { Stage::Newton } else { Stage::Refinement };
-    let penalised = problem.geometry.whitening.basis().subrows(0, problem.varying());
-    let ridge = match problem.penalty.ridge {
-        0.0 => None,
-        ridge => Some(multiply(penalised.transpose(), penalised) * ridge),
-    };
+    let stage = if objective == Objective::Proxy { StepKind::Newton } else { StepKind::Refinement };
+    let ridge = problem.ridge_hessian();
     let start = |&state: &usize| Descent::new(problem, objective, ridge.as_ref(), state);
     let mut descents: Vec<Descent<'_>> = states.iter().map(start).collect();
     for batch in descents.chunks_mut(batch_size(problem)) {

@@ -1,11 +1,11 @@
 //! Algorithm 1 and GLMtron, step for step as published.
 
 use nlds_linalg::{Mat, MatRef, norm, symmetric_eigenvalues};
-use nlds_model::{ModelError, Precision};
+use nlds_model::{Also, ModelError, Precision};
 
 use super::{Solution, accelerated};
 use crate::problem::{Problem, Progress, TOLERANCE};
-use crate::{FitError, Stage, Steps, Stop};
+use crate::{FitError, StepKind, Steps, Stop};
 
 const MAX_ITERATIONS: usize = 100_000;
 /// A gradient this many times the first can only come from a step that is too long.
@@ -68,7 +68,7 @@ fn iterate(
     let last = iterations.unwrap_or(MAX_ITERATIONS);
     let mut iteration = 0;
     loop {
-        let pass = problem.pass(weights.as_ref(), &states, Precision::Double, false);
+        let pass = problem.pass(weights.as_ref(), &states, Precision::Double, Also::Nothing);
         progress.passes += 1;
         let gradient = problem.whiten(pass.gradient.transpose());
         let diverged = problem.names(judge.diverged(&gradient));
@@ -100,7 +100,7 @@ fn iterate(
             |&state: &usize| norm(moves.col_as_slice(state)) / norm(weights.col_as_slice(state));
         progress.step(
             problem,
-            Stage::Gradient,
+            StepKind::Gradient,
             &weights,
             states.iter().map(change).fold(0.0, f64::max),
         );

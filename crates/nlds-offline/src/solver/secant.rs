@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use nlds_linalg::{add_scaled, dot, norm};
+use nlds_linalg::{Mat, add_scaled, dot, norm};
 
 const MEMORY: usize = 10;
 /// A step has overshot if the loss climbs at its end this steeply, against the fall at its start.
@@ -21,6 +21,8 @@ pub struct Search {
     length: f64,
     /// The least and greatest lengths that the link's slopes allow.
     lengths: (f64, f64),
+    /// An estimate of the inverse Hessian, which takes the place of `length` until a step overshoots.
+    inverse: Option<Mat<f64>>,
     /// Everything is kept in units of the first gradient, so that no product overflows.
     unit: f64,
     /// Whether the step is too long to say anything of the curvature at its end.
@@ -36,6 +38,7 @@ impl Search {
             memory: VecDeque::new(),
             length: 1.0 / slope,
             lengths: (1.0 / greatest_slope, 1.0 / least_slope),
+            inverse: None,
             unit,
             leaping: false,
         };
@@ -60,6 +63,7 @@ impl Search {
         if !after.is_finite() || after > OVERSHOOT * before.abs() {
             let to_the_bottom = if after.is_finite() { before / (before - after) } else { 0.0 };
             self.step.iter_mut().for_each(|entry| *entry *= to_the_bottom.clamp(0.1, 0.5));
+            self.inverse = None;
             return false;
         }
         let mut change = gradient.clone();
@@ -82,6 +86,13 @@ impl Search {
         self.plan();
     }
 
+    /// Plans from an `inverse` Hessian, in place of what it has learned of the curvature.
+    pub fn precondition(&mut self, inverse: Mat<f64>) {
+        self.inverse = Some(inverse);
+        self.memory.clear();
+        self.plan();
+    }
+
     /// Goes back to where it began, with `gradient` there, and plans `step` in place of its own.
     ///
     /// What it has learned of the curvature is kept.
@@ -100,7 +111,12 @@ impl Search {
             add_scaled(&mut step, -share, change);
             shares.push(share);
         }
-        step.iter_mut().for_each(|entry| *entry *= self.length);
+        match &self.inverse {
+            Some(inverse) => {
+                step = (0..step.len()).map(|row| dot(inverse.col_as_slice(row), &step)).collect();
+            }
+            None => step.iter_mut().for_each(|entry| *entry *= self.length),
+        }
         for ((earlier, change, curvature), share) in self.memory.iter().zip(shares).rev() {
             let correction = share - dot(change, &step) / curvature;
             add_scaled(&mut step, correction, earlier);

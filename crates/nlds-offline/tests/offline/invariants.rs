@@ -102,6 +102,14 @@ proptest! {
     }
 
     #[test]
+    fn an_offset_on_an_input_moves_only_the_intercept(name in select(&LINKS[..]), power in 0..8, seed: u64) {
+        let (data, offset) = (system(name, 3, seed).simulate(20_000, seed).unwrap(), 10.0_f64.powi(power));
+        let plain = fit(name, &map_rows(&data, 2, <[f64]>::to_vec));
+        let shifted = fit(name, &map_rows(&data, 2, |row| vec![row[0], row[1], row[2] + offset]));
+        assert_close(shifted.model.weights().subcols(0, 4), plain.model.weights().subcols(0, 4), 2e-6);
+    }
+
+    #[test]
     fn reordering_trials_changes_nothing(name in select(&LINKS[..]), seed: u64) {
         let values = system(name, 2, seed).simulate(1_999, seed).unwrap().into_values();
         let reversed: Vec<f64> = values.rchunks(20).flatten().copied().collect();
@@ -110,6 +118,34 @@ proptest! {
         });
         prop_assert_eq!((forward.samples, forward.segments), (1_800, 200));
         assert_close(forward.model.weights(), backward.model.weights(), 1e-6);
+    }
+}
+
+#[test]
+fn a_wide_lasso_meets_its_optimality_conditions_whatever_its_first_sums_rounded() {
+    let (inputs, rows, lasso) = (110, 3_000, 1e-3);
+    for shared in [0.0, 1.0, 10.0, 1e3] {
+        let row = |u: &[f64]| {
+            let z: Vec<f64> = u[2..].iter().map(|own| 3.0 + own + shared * u[1]).collect();
+            [vec![u[0] + z[0] - z[7] + 0.1 * z[50]], z].concat()
+        };
+        let data = table(1, uniform(rows * (inputs + 2), 1).chunks(inputs + 2).map(row));
+        let estimator = Offline::new(Link::identity()).design(regression());
+        let model = estimator.penalty(Penalty { ridge: 0.0, lasso }).fit(&data).unwrap().model;
+
+        let table = MatRef::from_row_major_slice(data.values(), rows, inputs + 1);
+        let (z, weights) = (table.subcols(1, inputs), model.weights().row(0).transpose());
+        let mut errors = z * weights.subrows(0, inputs) - table.col(0);
+        errors.iter_mut().for_each(|error| *error += weights[inputs]);
+        assert!(errors.sum().abs() < 1e-8 * rows as f64);
+        for (column, &weight) in z.col_iter().zip(weights.iter()) {
+            let mean = column.sum() / rows as f64;
+            let spread = (column.squared_norm_l2() / rows as f64 - mean * mean).sqrt();
+            let pull = column.transpose() * &errors / (rows as f64 * spread * lasso);
+            let excess =
+                if weight == 0.0 { pull.abs() - 1.0 } else { (pull + weight.signum()).abs() };
+            assert!(excess < 1e-5, "{shared}: {excess}");
+        }
     }
 }
 

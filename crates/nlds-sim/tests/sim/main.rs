@@ -36,9 +36,12 @@ fn rand_bimod_has_its_two_eigenvalues() {
 fn a_noise_free_run_follows_the_recursion() {
     for (dim, link) in [
         (1, leaky()),
+        (2, leaky()),
+        (3, Link::clip(-0.5, 1.0, 0.1).unwrap()),
         (5, leaky()),
         (13, Link::softplus()),
         (70, Link::tanh(2.0).unwrap()),
+        (101, leaky()),
         (290, leaky()),
     ] {
         let (matrix, first) = (
@@ -150,7 +153,10 @@ fn an_overflow_names_its_step() {
 fn noise_that_the_link_cannot_have_is_refused() {
     let system = System::rand_bimod(2, 0.5, leaky(), 1).unwrap();
     let counts = system.clone().with_law(NoiseLaw::Poisson).unwrap();
-    assert!(matches!(counts.simulate(1, 1), Err(SimError::LinkOutOfRange { .. })));
+    assert!(matches!(
+        counts.simulate(1, 1),
+        Err(SimError::Model(ModelError::LinkOutsideFamily { .. }))
+    ));
     assert!(system.with_law(NoiseLaw::StudentT(2.0)).is_err());
 }
 

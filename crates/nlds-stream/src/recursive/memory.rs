@@ -3,22 +3,20 @@
 use std::ops::Range;
 
 use nlds_linalg::{Mat, MatRef, Whitening, add_scaled};
-use nlds_model::{Family, Regressors, Scaling};
+use nlds_model::{Family, Regressors, Residuals, Scaling};
 use serde::{Deserialize, Serialize};
 
 use crate::information::Information;
-use crate::residuals::Residuals;
-use crate::snapshot::matrix;
 use crate::survey::Sums;
 
 /// Weighted sums over the samples, on scaled regressors. Matrices have a column per state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Memory {
     /// Where the quadratic is centred: the estimate.
-    #[serde(with = "matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     pub weights: Mat<f64>,
     /// Its gradient there, which balances a ridge and is zero without one.
-    #[serde(with = "matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     pub gradient: Mat<f64>,
     pub per_state: bool,
     /// A Hessian for each state, or one Gram matrix for all.
@@ -27,7 +25,7 @@ pub struct Memory {
     /// The errors that each block had before the weights moved.
     pub residuals: Residuals,
     /// A row per regressor, with its sum and its sum of squares. Only a ridge needs them.
-    #[serde(with = "matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     moments: Mat<f64>,
 }
 
@@ -63,8 +61,7 @@ impl Memory {
         self.moments *= decay;
         self.information.iter_mut().for_each(|information| *information = information.times(decay));
         self.slopes.iter_mut().for_each(|slope| *slope *= decay);
-        let nothing = Residuals::none(self.slopes.len(), self.residuals.family);
-        self.residuals = self.residuals.clone().merge(decay, &nothing);
+        self.residuals.fade(decay);
     }
 
     /// This memory and a block's `sums` together, about the `weights` that those were taken at.
@@ -82,7 +79,7 @@ impl Memory {
                 .map(|(held, block)| held.with_block(block))
                 .collect::<Option<_>>()?,
             slopes,
-            residuals: self.residuals.clone().merge(1.0, &sums.residuals),
+            residuals: self.residuals.clone().merge(sums.residuals.clone()),
             moments: &self.moments + &sums.moments,
         })
     }
@@ -104,7 +101,7 @@ impl Memory {
     /// What `ridge` adds to the Hessian's diagonal: the weight of the samples times each variance.
     pub fn penalty(&self, ridge: f64, sums: &Sums, intercept: Option<usize>) -> Vec<f64> {
         let moments = &self.moments + &sums.moments;
-        let weight = self.residuals.weight + sums.residuals.weight;
+        let weight = self.residuals.weight() + sums.residuals.weight();
         let spread = |regressor: usize| match intercept {
             Some(intercept) if regressor == intercept => 0.0,
             Some(_) => {
@@ -118,7 +115,7 @@ impl Memory {
     /// A whitening of each curvature, with the `penalty` added to its diagonal.
     pub fn whitenings(&self, scaling: &Scaling, penalty: &[f64]) -> Vec<Whitening> {
         let whiten = |(index, information): (usize, &Information)| {
-            let weight = if self.per_state { self.slopes[index] } else { self.residuals.weight };
+            let weight = if self.per_state { self.slopes[index] } else { self.residuals.weight() };
             if penalty.iter().all(|&entry| entry == 0.0) {
                 return information.whitening(scaling, weight);
             }
@@ -142,7 +139,7 @@ impl Memory {
             let diagonal = information.diagonal();
             self.group(index).map(move |state| {
                 let terms = self.weights.col(state).iter().zip(&diagonal).map(|(w, h)| w * w * h);
-                terms.sum::<f64>() * self.gain(state) / self.residuals.weight
+                terms.sum::<f64>() * self.gain(state) / self.residuals.weight()
             })
         };
         self.information.iter().enumerate().flat_map(of_group).collect()
@@ -158,7 +155,7 @@ impl Memory {
         if self.per_state {
             1.0
         } else {
-            self.slopes[state] / self.residuals.weight.max(f64::MIN_POSITIVE)
+            self.slopes[state] / self.residuals.weight().max(f64::MIN_POSITIVE)
         }
     }
 

@@ -12,16 +12,19 @@ use serde::{Deserialize, Serialize};
 
 use self::floor::Floor;
 use self::memory::Memory;
+use crate::estimator::{Estimator, Learned, Outcome, longest_block};
 use crate::information::{Arithmetic, unused};
 use crate::snapshot::count;
-use crate::stage::Start;
 use crate::survey::Survey;
-use crate::{Online, StreamError};
+use crate::warm_up::Start;
+use crate::{Method, Online, StreamError};
 
 /// The most entries that all the states' curvatures may have together: 128 MB for each copy.
 const MAX_ENTRIES: usize = 1 << 24;
 /// Beyond this many states, a link whose slope stays away from zero shares one curvature.
 const FEW_STATES: usize = 64;
+/// A block adds one sample to every so many before it, so the weights that it meets are not stale.
+const GROWTH: usize = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recursive {
@@ -78,19 +81,23 @@ impl Recursive {
         recursive.floor = options.method.half_life().map(|_| Floor::under(&recursive.memory));
         Ok(recursive)
     }
+}
 
-    pub fn fits(&self, options: &Online, regressors: &Regressors) -> bool {
-        self.scaling.fits(regressors)
+impl Estimator for Recursive {
+    fn fits(&self, options: &Online, regressors: &Regressors) -> bool {
+        matches!(options.method, Method::Recursive { .. })
+            && self.scaling.fits(regressors)
             && self.memory.fits(regressors, is_per_state(&options.link, regressors))
             && self.repeated.iter().all(|&regressor| regressor < regressors.count())
             && self.floor.as_ref().is_none_or(|floor| floor.fits(&self.memory))
     }
 
-    pub fn samples(&self) -> usize {
-        self.samples
+    fn block_length(&self, options: &Online, regressors: &Regressors) -> usize {
+        let half_life = options.method.half_life().unwrap_or(f64::INFINITY);
+        (self.samples.min((2.0 * half_life) as usize) / GROWTH).clamp(1, longest_block(regressors))
     }
 
-    pub fn learn(&mut self, options: &Online, samples: &Samples<'_>) -> Result<(), StreamError> {
+    fn learn(&mut self, options: &Online, samples: &Samples<'_>) -> Result<Outcome, StreamError> {
         let (link, half_life) = (&options.link, options.method.half_life());
         if let Some(half_life) = half_life {
             let decay = 0.5_f64.powf(samples.len() as f64 / half_life);
@@ -119,24 +126,29 @@ impl Recursive {
         (self.memory, self.arithmetic, self.repeated) =
             (update.memory, update.arithmetic, repeated);
         self.samples += samples.len();
-        Ok(())
+        Ok(Outcome::Learned)
     }
 
-    pub fn estimate(
+    fn estimate(
         &self,
         options: &Online,
-        regressors: &Regressors,
-    ) -> Result<(Model, Vec<usize>), StreamError> {
-        let Memory { weights, residuals, .. } = &self.memory;
+        waiting: &Samples<'_>,
+        _recent: &Samples<'_>,
+    ) -> Result<Learned, StreamError> {
+        let (mut stage, regressors) = (self.clone(), waiting.regressors());
+        if !waiting.is_empty() {
+            stage.learn(options, waiting)?;
+        }
+        let Memory { weights, residuals, .. } = &stage.memory;
         // Only the warm-up's errors are those of weights fitted to them, and forgetting fades them.
         let parameters =
-            self.floor.as_ref().map_or(regressors.count() - self.repeated.len(), |_| 0);
+            stage.floor.as_ref().map_or(regressors.count() - stage.repeated.len(), |_| 0);
         let model = Model::new(
             options.link.clone(),
             regressors.clone(),
-            self.scaling.unscale_weights(weights.transpose()),
-            residuals.noise(parameters),
+            stage.scaling.unscale_weights(weights.transpose()),
+            residuals.noise(parameters as f64),
         )?;
-        Ok((model, unused(&self.repeated, weights.as_ref())))
+        Ok(Learned { model, dropped: unused(&stage.repeated, weights.as_ref()) })
     }
 }

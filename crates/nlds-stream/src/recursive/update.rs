@@ -33,7 +33,10 @@ pub fn minimise(
 ) -> Option<Update> {
     let intercept = survey.samples.regressors().intercept();
     // Least squares is to be exact, and costs little.
-    let coarsest = if survey.link.is_identity() { Arithmetic::Double } else { Arithmetic::Single };
+    let coarsest = match survey.link.is_identity() {
+        true => Arithmetic::Double,
+        false => survey.scaling.least_precision().into(),
+    };
     let mut weights = held.weights.clone();
     let mut search = LineSearch::at_rest(&weights);
     arithmetic = arithmetic.max(coarsest);
@@ -66,9 +69,9 @@ pub fn minimise(
 
         search = LineSearch::along(memory.newton_step(&whitenings, &gradient), &gradient);
         weights += &search.step;
-        let usual = if held.residuals.weight > 0.0 { held } else { &memory };
+        let usual = if held.residuals.weight() > 0.0 { held } else { &memory };
         let is_noise = |state: usize| {
-            let rounding = RESOLUTION.1 * magnitudes[state] * memory.residuals.weight;
+            let rounding = RESOLUTION.1 * magnitudes[state] * memory.residuals.weight();
             let noise = (weights.nrows() as f64 + MARGIN) * usual.dispersion(state);
             search.promised[state] <= noise + rounding
         };

@@ -1,14 +1,15 @@
 //! The steps of SGD, with a state in each lane of a vector.
 //!
 //! Each step needs the weights that the last one left, so a literal loop waits on memory and on
-//! itself. Up to four steps are taken together instead. With `e[k]` the scaled error of step `k`,
+//! itself. With `e[k]` the scaled error of step `k`,
 //!
 //! ```text
 //! W[k] · z[k] = W[0] · z[k] − Σ_{l<k} e[l] · (z[l] · z[k])
 //! ```
 //!
-//! so they are one product, a short recurrence on the overlaps `z[l] · z[k]`, and one update. The
-//! weights are the same but for rounding.
+//! so a product can be taken with older weights, and corrected by the overlaps `z[l] · z[k]`. The
+//! result is the same but for rounding. Few weights stay in registers and run one step behind. Many
+//! are read and written once for a chunk of four steps.
 
 #![expect(clippy::needless_range_loop, reason = "one index runs along several arrays at once")]
 
@@ -19,10 +20,8 @@ use pulp::Simd;
 
 use super::Iterate;
 use super::errors::{Errors, Lanes};
-use super::overlaps::{CHUNK, Overlaps, long_overlaps, short_overlaps, splat_all};
+use super::overlaps::{CHUNK, Overlaps, overlaps_of};
 
-/// As a count of regressors at compile time, it stands for one that is only known at run time.
-const ANY: usize = 0;
 /// A descent has diverged when one buffer's squared errors are this many times what weights of zero
 /// would have made over the whole stream.
 const DIVERGED: f64 = 1e4;
@@ -40,7 +39,7 @@ pub struct Buffer<'a> {
     /// γ.
     pub step: f64,
     /// For each chunk. The first tile works them out for the others.
-    pub overlaps: &'a mut [Overlaps<f64, CHUNK>],
+    pub overlaps: &'a mut [Overlaps],
     pub is_first: bool,
 }
 
@@ -58,7 +57,8 @@ pub struct Tile<S: Simd, const N: usize> {
 struct Walk<'a, S: Simd, const N: usize> {
     simd: S,
     table: &'a [f64],
-    first_state: usize,
+    /// Where in a sample the tile's first target is.
+    first_target: usize,
     /// 2γ times the gains.
     rates: Lanes<S, N>,
     /// The sums of squares of the scaled errors, and of the targets.
@@ -104,17 +104,24 @@ impl<S: Simd, const N: usize> Tile<S, N> {
     ) -> bool {
         let simd = self.simd;
         let at_zero = simd.splat_f64s(buffer.visits.len() as f64 * at_zero * at_zero);
-        let mut walk = match if E::IS_INLINE { self.weights.len() } else { ANY } {
-            1 => self.walk::<1, CHUNK>(buffer, link),
-            2 => self.walk::<2, CHUNK>(buffer, link),
-            3 => self.walk::<3, CHUNK>(buffer, link),
-            4 => self.walk::<4, 2>(buffer, link),
-            5 => self.walk::<5, 2>(buffer, link),
-            6 => self.walk::<6, 2>(buffer, link),
-            7 => self.walk::<7, 2>(buffer, link),
-            8 => self.walk::<8, 2>(buffer, link),
-            _ => self.walk::<ANY, CHUNK>(buffer, link),
-        };
+        let (table, first_target) = (buffer.table, self.weights.len() + self.states.start);
+        let (zeros, mut rates) = ([S::f64s::zeroed(); N], self.gains);
+        for rate in &mut rates {
+            *rate = simd.mul_f64s(*rate, simd.splat_f64s(2.0 * buffer.step));
+        }
+        let mut walk = Walk { simd, table, first_target, rates, errors: zeros, targets: zeros };
+        let (weights, visits) = (&mut self.weights[..], buffer.visits);
+        match if E::IS_INLINE { weights.len() } else { 0 } {
+            1 => walk.in_registers::<1>(weights, visits, link),
+            2 => walk.in_registers::<2>(weights, visits, link),
+            3 => walk.in_registers::<3>(weights, visits, link),
+            4 => walk.in_registers::<4>(weights, visits, link),
+            5 => walk.in_registers::<5>(weights, visits, link),
+            6 => walk.in_registers::<6>(weights, visits, link),
+            7 => walk.in_registers::<7>(weights, visits, link),
+            8 => walk.in_registers::<8>(weights, visits, link),
+            _ => walk.in_chunks(weights, buffer, link),
+        }
         for n in 0..N {
             for (Aligned(weights), Aligned(total)) in self.weights.iter().zip(&mut self.total) {
                 // Zero times a weight that is not finite is NaN, which fails the test below.
@@ -134,64 +141,81 @@ impl<S: Simd, const N: usize> Tile<S, N> {
                 && errors[lane] <= DIVERGED * baselines[lane] * rates[lane].powi(2)
         })
     }
-
-    /// Takes the steps `K` at a time. Unless the count `P` of regressors is [`ANY`], the weights stay in
-    /// registers, and from four of them on there is room for the samples of only two steps.
-    #[inline(always)]
-    fn walk<'a, const P: usize, const K: usize>(
-        &mut self,
-        buffer: Buffer<'a>,
-        link: impl Errors,
-    ) -> Walk<'a, S, N> {
-        let Buffer { table, visits, step, overlaps, is_first } = buffer;
-        let (simd, zeros, first_state) = (self.simd, [S::f64s::zeroed(); N], self.states.start);
-        let mut walk =
-            Walk { simd, table, first_state, rates: self.gains, errors: zeros, targets: zeros };
-        for rate in &mut walk.rates {
-            *rate = simd.mul_f64s(*rate, simd.splat_f64s(2.0 * step));
-        }
-        let mut held = [Aligned(zeros); P];
-        held.copy_from_slice(&self.weights[..P]);
-        let weights = if P == ANY { &mut self.weights[..] } else { &mut held };
-
-        let (chunks, rest) = visits.as_chunks::<K>();
-        for (index, chunk) in chunks.iter().enumerate() {
-            let mut z: [&[f64]; K] = [&[]; K];
-            for k in 0..K {
-                z[k] = &table[chunk[k]..][..weights.len()];
-            }
-            if P == ANY && is_first {
-                overlaps[index] = long_overlaps(simd, z);
-            }
-            let overlaps =
-                if P == ANY { splat_all(simd, &overlaps[index]) } else { short_overlaps(simd, z) };
-            walk.steps(weights, chunk, z, overlaps, link);
-        }
-        for &visit in rest {
-            let z = [&table[visit..][..weights.len()]];
-            walk.steps(weights, &[visit], z, [[Zeroable::zeroed()]], link);
-        }
-        self.weights[..P].copy_from_slice(&held);
-        walk
-    }
 }
 
-impl<S: Simd, const N: usize> Walk<'_, S, N> {
-    /// Takes `K` steps.
+impl<'a, S: Simd, const N: usize> Walk<'a, S, N> {
+    /// Takes the steps for `P` regressors, each product with weights that lack the last update.
+    #[inline(always)]
+    fn in_registers<const P: usize>(
+        &mut self,
+        weights: &mut [Aligned<Lanes<S, N>>],
+        visits: &[usize],
+        link: impl Errors,
+    ) {
+        let (simd, zero) = (self.simd, S::f64s::zeroed());
+        let mut held: [Lanes<S, N>; P] = std::array::from_fn(|j| weights[j].0);
+        let (mut errors, mut last) = ([zero; N], &self.table[..P]);
+        for &visit in visits {
+            let z = &self.table[visit..visit + P];
+            // The next step but one waits for these sums, so each comes in two halves.
+            let (mut halves, mut overlap) = ([[zero; N]; 2], zero);
+            for j in 0..P {
+                let (value, earlier) = (simd.splat_f64s(z[j]), simd.splat_f64s(last[j]));
+                overlap = simd.mul_add_e_f64s(value, earlier, overlap);
+                for n in 0..N {
+                    halves[j % 2][n] = simd.mul_add_e_f64s(held[j][n], value, halves[j % 2][n]);
+                    held[j][n] = simd.negate_mul_add_e_f64s(errors[n], earlier, held[j][n]);
+                }
+            }
+            let mut arguments = halves[0];
+            for n in 0..N {
+                let stale = simd.add_f64s(halves[0][n], halves[1][n]);
+                arguments[n] = simd.negate_mul_add_e_f64s(errors[n], overlap, stale);
+            }
+            (errors, last) = (self.errors_at(visit, arguments, link), z);
+        }
+        for j in 0..P {
+            for n in 0..N {
+                let earlier = simd.splat_f64s(last[j]);
+                weights[j].0[n] = simd.negate_mul_add_e_f64s(errors[n], earlier, held[j][n]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn in_chunks(
+        &mut self,
+        weights: &mut [Aligned<Lanes<S, N>>],
+        Buffer { visits, overlaps, is_first, .. }: Buffer<'_>,
+        link: impl Errors,
+    ) {
+        let (chunks, rest) = visits.as_chunks::<CHUNK>();
+        for (chunk, overlaps) in chunks.iter().zip(overlaps) {
+            let z = self.regressors(chunk, weights.len());
+            if is_first {
+                *overlaps = overlaps_of(self.simd, z);
+            }
+            self.steps(weights, chunk, z, overlaps, link);
+        }
+        for &visit in rest {
+            let z = self.regressors(&[visit], weights.len());
+            self.steps(weights, &[visit], z, &Overlaps::default(), link);
+        }
+    }
+
+    /// Takes `K` steps: one product, a short recurrence, and one update.
     #[inline(always)]
     fn steps<const K: usize>(
         &mut self,
         weights: &mut [Aligned<Lanes<S, N>>],
         visits: &[usize; K],
         z: [&[f64]; K],
-        overlaps: Overlaps<S::f64s, K>,
+        overlaps: &Overlaps,
         link: impl Errors,
     ) {
         let simd = self.simd;
-        // A pair of steps has too few sums to keep the processor busy, so each comes in two halves.
-        let mut halves = [[[S::f64s::zeroed(); N]; K]; 2];
+        let mut sums = [[S::f64s::zeroed(); N]; K];
         for j in 0..weights.len() {
-            let sums = &mut halves[if K == 2 { j % 2 } else { 0 }];
             for k in 0..K {
                 let value = simd.splat_f64s(z[k][j]);
                 for n in 0..N {
@@ -199,19 +223,12 @@ impl<S: Simd, const N: usize> Walk<'_, S, N> {
                 }
             }
         }
-        let [mut sums, others] = halves;
-        if K == 2 {
-            for (sum, &other) in sums.as_flattened_mut().iter_mut().zip(others.as_flattened()) {
-                *sum = simd.add_f64s(*sum, other);
-            }
-        }
 
         // Written out, since as a loop its sums would pass through memory.
-        let targets = weights.len() + self.first_state;
-        self.step::<0, K>(&mut sums, visits, targets, &overlaps, link);
-        self.step::<1, K>(&mut sums, visits, targets, &overlaps, link);
-        self.step::<2, K>(&mut sums, visits, targets, &overlaps, link);
-        self.step::<3, K>(&mut sums, visits, targets, &overlaps, link);
+        self.step::<0, K>(&mut sums, visits, overlaps, link);
+        self.step::<1, K>(&mut sums, visits, overlaps, link);
+        self.step::<2, K>(&mut sums, visits, overlaps, link);
+        self.step::<3, K>(&mut sums, visits, overlaps, link);
         let errors = sums;
 
         for j in 0..weights.len() {
@@ -232,32 +249,59 @@ impl<S: Simd, const N: usize> Walk<'_, S, N> {
         &mut self,
         sums: &mut [Lanes<S, N>; K],
         visits: &[usize; K],
-        offset: usize,
-        overlaps: &Overlaps<S::f64s, K>,
+        overlaps: &Overlaps,
         link: impl Errors,
     ) {
-        let (simd, Some(visit)) = (self.simd, visits.get(AT)) else { return };
-        let (first, mut targets) = (visit + offset, [S::f64s::zeroed(); N]);
+        let (simd, Some(&visit)) = (self.simd, visits.get(AT)) else { return };
+        let errors = self.errors_at(visit, sums[AT], link);
+        sums[AT] = errors;
+        for later in AT + 1..K {
+            let overlap = simd.splat_f64s(overlaps[later][AT]);
+            for n in 0..N {
+                sums[later][n] = simd.negate_mul_add_e_f64s(errors[n], overlap, sums[later][n]);
+            }
+        }
+    }
+
+    /// The scaled errors of the link at `arguments`, on the sample at `visit`.
+    #[inline(always)]
+    fn errors_at(
+        &mut self,
+        visit: usize,
+        arguments: Lanes<S, N>,
+        link: impl Errors,
+    ) -> Lanes<S, N> {
+        let (simd, first) = (self.simd, visit + self.first_target);
+        let mut targets = [S::f64s::zeroed(); N];
         // Lanes past the tile's states may take any value, since they are never read back.
         match self.table.get(first..first + N * S::F64_LANES) {
             Some(row) => cast_slice_mut(&mut targets).copy_from_slice(row),
-            None => targets = pack(&self.table[first..]),
-        }
-        let errors = link.scaled(simd, sums[AT], targets, self.rates);
-        sums[AT] = errors;
-        for n in 0..N {
-            for later in AT + 1..K {
-                sums[later][n] =
-                    simd.negate_mul_add_e_f64s(errors[n], overlaps[later][AT], sums[later][n]);
+            None => {
+                let last = self.table.len() - 1;
+                for (lane, slot) in cast_slice_mut(&mut targets).iter_mut().enumerate() {
+                    *slot = self.table[last.min(first + lane)];
+                }
             }
+        }
+        let errors = link.scaled(simd, arguments, targets, self.rates);
+        for n in 0..N {
             self.errors[n] = simd.mul_add_e_f64s(errors[n], errors[n], self.errors[n]);
             self.targets[n] = simd.mul_add_e_f64s(targets[n], targets[n], self.targets[n]);
         }
+        errors
+    }
+
+    #[inline(always)]
+    fn regressors<const K: usize>(&self, visits: &[usize; K], count: usize) -> [&'a [f64]; K] {
+        let mut z: [&[f64]; K] = [&[]; K];
+        for k in 0..K {
+            z[k] = &self.table[visits[k]..][..count];
+        }
+        z
     }
 }
 
 /// Vectors that begin with `values`, and end with zeros.
-#[cold]
 fn pack<'a, V: Pod, const N: usize>(values: impl IntoIterator<Item = &'a f64>) -> [V; N] {
     let mut vectors = [V::zeroed(); N];
     cast_slice_mut(&mut vectors)

@@ -13,16 +13,21 @@ use serde::{Deserialize, Serialize};
 
 pub use self::published::Published;
 pub use self::tuned::Tuned;
-use crate::snapshot::{count, matrix};
+use crate::snapshot::count;
 use crate::{Sgd, StreamError};
+
+/// If they are there, SGD is handed this many regressors and targets at a time, and at least this
+/// many samples, to be worth sharing among threads.
+const ROUND_VALUES: usize = 1 << 19;
+const LEAST_ROUND: usize = 2048;
 
 /// The state of a descent. Matrices have a column per state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Iterate {
-    #[serde(with = "matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     weights: Mat<f64>,
     /// The sum of the weights at the ends of the buffers that are averaged.
-    #[serde(with = "matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     total: Mat<f64>,
     #[serde(deserialize_with = "count")]
     averaged: usize,
@@ -54,10 +59,14 @@ impl Iterate {
     }
 }
 
+/// How many samples a round should have.
+fn round_length(regressors: &Regressors) -> usize {
+    (ROUND_VALUES / (regressors.count() + regressors.states())).max(LEAST_ROUND)
+}
+
 /// For each sample in turn, its row after the rows that its lags reach.
 fn windows<'a>(samples: &Samples<'a>) -> impl Iterator<Item = &'a [f64]> {
-    let rows = samples.segments().iter().flat_map(|segment| segment.rows.clone());
-    rows.map(|row| samples.window(row..row + 1))
+    samples.rows().map(|row| samples.window(row..row + 1))
 }
 
 /// Line 6 of Algorithm 2, for samples that come in blocks of `block`.

@@ -9,27 +9,12 @@ use pulp::Simd;
 pub const CHUNK: usize = 4;
 
 /// The inner products of a chunk's samples, below the diagonal.
-pub type Overlaps<T, const K: usize> = [[T; K]; K];
+pub type Overlaps<T = f64> = [[T; CHUNK]; CHUNK];
 
-/// Overlaps in every lane, from the values that the product puts in every lane anyway.
+/// The overlaps of a chunk's regressors `z`.
 #[inline(always)]
-pub fn short_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overlaps<S::f64s, K> {
-    let mut sums = [[S::f64s::zeroed(); K]; K];
-    for j in 0..z[0].len() {
-        add_products(
-            simd,
-            &mut sums,
-            #[inline(always)]
-            |k| simd.splat_f64s(z[k][j]),
-        );
-    }
-    sums
-}
-
-/// Overlaps with the regressors along the lanes.
-#[inline(always)]
-pub fn long_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overlaps<f64, CHUNK> {
-    let (mut sums, vectors) = ([[S::f64s::zeroed(); K]; K], z[0].len() / S::F64_LANES);
+pub fn overlaps_of<S: Simd>(simd: S, z: [&[f64]; CHUNK]) -> Overlaps {
+    let (mut sums, vectors) = ([[S::f64s::zeroed(); CHUNK]; CHUNK], z[0].len() / S::F64_LANES);
     for j in 0..vectors {
         add_products(
             simd,
@@ -47,7 +32,7 @@ pub fn long_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overla
         );
     }
     let mut totals = [[0.0; CHUNK]; CHUNK];
-    for k in 1..K {
+    for k in 1..CHUNK {
         for l in 0..k {
             totals[k][l] = simd.reduce_sum_f64s(sums[k][l]);
         }
@@ -56,30 +41,12 @@ pub fn long_overlaps<S: Simd, const K: usize>(simd: S, z: [&[f64]; K]) -> Overla
 }
 
 #[inline(always)]
-fn add_products<S: Simd, const K: usize>(
-    simd: S,
-    sums: &mut Overlaps<S::f64s, K>,
-    value: impl Fn(usize) -> S::f64s,
-) {
-    let mut values = [S::f64s::zeroed(); K];
-    for k in 0..K {
+fn add_products<S: Simd>(simd: S, sums: &mut Overlaps<S::f64s>, value: impl Fn(usize) -> S::f64s) {
+    let mut values = [S::f64s::zeroed(); CHUNK];
+    for k in 0..CHUNK {
         values[k] = value(k);
         for l in 0..k {
             sums[k][l] = simd.mul_add_e_f64s(values[k], values[l], sums[k][l]);
         }
     }
-}
-
-#[inline(always)]
-pub fn splat_all<S: Simd, const K: usize>(
-    simd: S,
-    overlaps: &Overlaps<f64, CHUNK>,
-) -> Overlaps<S::f64s, K> {
-    let mut vectors = [[S::f64s::zeroed(); K]; K];
-    for k in 1..K {
-        for l in 0..k {
-            vectors[k][l] = simd.splat_f64s(overlaps[k][l]);
-        }
-    }
-    vectors
 }

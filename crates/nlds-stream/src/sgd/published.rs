@@ -3,41 +3,49 @@
 use std::borrow::Cow;
 
 use nlds_linalg::Mat;
-use nlds_model::{Design, Link, Regressors, Samples};
+use nlds_model::{Design, Regressors, Samples};
 use serde::{Deserialize, Serialize};
 
 use super::round::Round;
-use super::{Iterate, check_bound, windows};
-use crate::{Sgd, StreamError};
+use super::{Iterate, check_bound, round_length, windows};
+use crate::estimator::{Estimator, Learned, Outcome};
+use crate::{Method, Online, Sgd, StreamError};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Published {
+    sgd: Sgd,
     iterate: Iterate,
 }
 
 impl Published {
-    pub fn new(regressors: &Regressors) -> Self {
-        Self { iterate: Iterate::new(Mat::zeros(regressors.count(), regressors.states())) }
+    pub fn new(sgd: Sgd, regressors: &Regressors) -> Self {
+        Self { sgd, iterate: Iterate::new(Mat::zeros(regressors.count(), regressors.states())) }
+    }
+}
+
+impl Estimator for Published {
+    fn fits(&self, options: &Online, regressors: &Regressors) -> bool {
+        options.method == Method::Sgd(self.sgd)
+            && self.sgd.step.is_some()
+            && self.iterate.fits(regressors)
     }
 
-    pub fn fits(&self, regressors: &Regressors) -> bool {
-        self.iterate.fits(regressors)
+    fn block_length(&self, _: &Online, _: &Regressors) -> usize {
+        self.sgd.span()
     }
 
-    /// Learns from whole buffers.
-    pub fn learn(
-        &mut self,
-        link: &Link,
-        sgd: &Sgd,
-        samples: &Samples<'_>,
-    ) -> Result<(), StreamError> {
+    fn appetite(&self, regressors: &Regressors) -> usize {
+        round_length(regressors).div_ceil(self.sgd.span())
+    }
+
+    fn learn(&mut self, options: &Online, samples: &Samples<'_>) -> Result<Outcome, StreamError> {
+        let (link, sgd) = (&options.link, &self.sgd);
         let mut beyond = check_bound(sgd, samples, sgd.span());
         // The buffers before one that is out of bounds may still diverge first.
         let end = beyond.as_mut().err().and_then(|error| error.row_mut().copied());
         let buffers = end.unwrap_or(samples.len()) / sgd.span();
 
         let (table, stride) = tabulate(samples);
-
         let step = sgd.step.unwrap_or_default();
         let round = Round {
             link,
@@ -49,20 +57,26 @@ impl Published {
         round
             .descend(sgd, &mut self.iterate)
             .map_err(|buffer| StreamError::Diverged { step, row: (buffer + 1) * sgd.span() - 1 })?;
-        beyond
+        beyond.map(|()| Outcome::Learned)
     }
 
-    /// The weights, with a row per state.
-    pub fn estimate(&self, sgd: &Sgd, waiting: usize) -> Result<Mat<f64>, StreamError> {
+    fn estimate(
+        &self,
+        options: &Online,
+        waiting: &Samples<'_>,
+        recent: &Samples<'_>,
+    ) -> Result<Learned, StreamError> {
         if self.iterate.buffers == 0 {
+            let (samples, needed) = (waiting.len(), self.sgd.span());
             let remedy = "shorten the buffer and the gap";
-            return Err(StreamError::TooFewSamples {
-                samples: waiting,
-                needed: sgd.span(),
-                remedy,
-            });
+            return Err(StreamError::TooFewSamples { samples, needed, remedy });
         }
-        Ok(self.iterate.estimate().transpose().to_owned())
+        Learned::measured(
+            options,
+            self.iterate.estimate().transpose().to_owned(),
+            Vec::new(),
+            recent,
+        )
     }
 }
 

@@ -5,19 +5,24 @@ use nlds_model::{Block, Link, Regressors, Samples, Scaling};
 use serde::{Deserialize, Serialize};
 
 use super::round::Round;
-use super::{Iterate, check_bound};
+use super::{Iterate, check_bound, round_length};
+use crate::estimator::{Estimator, Learned, Outcome, longest_block};
 use crate::information::{Arithmetic, Information, unused};
 use crate::snapshot::count;
-use crate::stage::Start;
 use crate::survey::Survey;
-use crate::{Sgd, StreamError};
+use crate::warm_up::Start;
+use crate::{Method, Online, Sgd, StreamError};
 
 /// At sample t, after a warm-up of w and with p regressors, γ is `RATE / (t^¾ · w^¼ + DELAY · p)`.
 const RATE: f64 = 2.0;
 const DELAY: f64 = 100.0;
+/// A block adds one sample to every so many before it. The average is even within a block, so it
+/// must be shorter than a random walk's turns.
+const GROWTH: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tuned {
+    sgd: Sgd,
     #[serde(deserialize_with = "count")]
     samples: usize,
     #[serde(deserialize_with = "count")]
@@ -31,7 +36,7 @@ pub struct Tuned {
     /// On scaled regressors. It is whitened only while a block is learned, and sums only that block.
     iterate: Iterate,
     /// The estimate, and how many samples it stands for.
-    #[serde(with = "crate::snapshot::matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     average: Mat<f64>,
     #[serde(deserialize_with = "count")]
     averaged: usize,
@@ -39,14 +44,14 @@ pub struct Tuned {
 
 impl Tuned {
     /// Takes over from the offline fit of `samples`.
-    pub fn new(link: &Link, sgd: &Sgd, start: Start, samples: &Samples<'_>) -> Self {
+    pub fn new(link: &Link, sgd: Sgd, start: Start, samples: &Samples<'_>) -> Self {
         let (count, states) = start.weights.shape();
         let mut iterate = Iterate::new(start.weights);
-
         for targets in samples.targets() {
             iterate.baselines.iter_mut().zip(targets).for_each(|(sum, x)| *sum += x * x);
         }
         let mut tuned = Self {
+            sgd,
             samples: 0,
             warm_up: samples.len(),
             scaling: start.scaling,
@@ -59,76 +64,6 @@ impl Tuned {
         };
         tuned.measure(link, samples);
         tuned
-    }
-
-    pub fn fits(&self, regressors: &Regressors) -> bool {
-        self.scaling.fits(regressors)
-            && self.gram.fits(regressors.count())
-            && self.slopes.len() == regressors.states()
-            && self.repeated.iter().all(|&regressor| regressor < regressors.count())
-            && self.iterate.fits(regressors)
-            && self.average.shape() == self.iterate.weights.shape()
-    }
-
-    pub fn samples(&self) -> usize {
-        self.samples
-    }
-
-    /// Learns from a block of whole buffers.
-    pub fn learn(
-        &mut self,
-        link: &Link,
-        sgd: &Sgd,
-        samples: &Samples<'_>,
-    ) -> Result<(), StreamError> {
-        check_bound(sgd, samples, samples.len())?;
-        // Whitening with the block's own samples too keeps up with regressors that grow or wake.
-        let (before, earlier) = (self.samples, self.gram.clone());
-        let whitening = self.measure(link, samples);
-        let basis = whitening.basis() * (self.samples as f64).sqrt();
-        let (table, stride) = self.tabulate(samples, basis.as_ref());
-
-        let mut steps = Vec::new();
-        for (index, buffer) in table.chunks_exact(sgd.span() * stride).enumerate() {
-            let regressors =
-                buffer.chunks_exact(stride).skip(sgd.gap).map(|row| &row[..basis.ncols()]);
-            let longest = regressors.map(|z| dot(z, z)).fold(0.0, f64::max);
-            let time = (before + (index + 1) * sgd.span()) as f64;
-            let age =
-                time.powf(0.75) * (self.warm_up as f64).powf(0.25) + DELAY * basis.ncols() as f64;
-            // The cap keeps a step from going far past the weights that would fit its own sample.
-            steps.push((RATE / age).min(0.5 / longest));
-        }
-        let gain =
-            |&slopes: &f64| Some(self.samples as f64 / slopes).filter(|gain| gain.is_finite());
-        let gains: Vec<f64> =
-            self.slopes.iter().map(|slopes| gain(slopes).unwrap_or(1.0)).collect();
-
-        // With Tᵀ G T = I for the mean Gram matrix G, the weights w are Tᵀ G w when whitened.
-        let root_basis = multiply(self.gram.root(), basis.as_ref()) / self.samples as f64;
-        let whiten = multiply(root_basis.transpose(), self.gram.root());
-        self.iterate.restart(whiten.as_ref());
-        let round = Round { link, table: &table, stride, steps: &steps, gains: &gains };
-        let outcome = round.descend(sgd, &mut self.iterate);
-        let root_share = multiply(earlier.root(), whitening.basis());
-        let share = multiply(root_share.transpose(), root_share.as_ref());
-        let average = multiply(whiten.as_ref(), self.average.as_ref());
-        let average =
-            blend(average, share, self.averaged as f64 / before as f64, self.iterate.estimate());
-        self.average = multiply(basis.as_ref(), average.as_ref());
-        self.averaged += self.iterate.averaged * sgd.span();
-        self.iterate.restart(basis.as_ref());
-        outcome
-            .map_err(|buffer| StreamError::Diverged { step: steps[buffer], row: samples.len() - 1 })
-    }
-
-    /// The weights in the data's units, with a row per state, and the regressors dropped.
-    pub fn estimate(&self) -> (Mat<f64>, Vec<usize>) {
-        let weights = &self.average;
-        (
-            self.scaling.unscale_weights(weights.transpose()),
-            unused(&self.repeated, weights.as_ref()),
-        )
     }
 
     /// Adds `samples` to the Gram matrix and the slopes, and whitens the sum.
@@ -177,6 +112,83 @@ impl Tuned {
             targets.copy_from(block.targets().as_ref());
         }
         (table, stride)
+    }
+}
+
+impl Estimator for Tuned {
+    fn fits(&self, options: &Online, regressors: &Regressors) -> bool {
+        options.method == Method::Sgd(self.sgd)
+            && self.scaling.fits(regressors)
+            && self.gram.fits(regressors.count())
+            && self.slopes.len() == regressors.states()
+            && self.repeated.iter().all(|&regressor| regressor < regressors.count())
+            && self.iterate.fits(regressors)
+            && self.average.shape() == self.iterate.weights.shape()
+    }
+
+    fn block_length(&self, _: &Online, regressors: &Regressors) -> usize {
+        let longest = longest_block(regressors).min(round_length(regressors));
+        let wanted = (self.samples / GROWTH).min(longest).max(2 * regressors.count());
+        wanted.next_multiple_of(self.sgd.span())
+    }
+
+    fn learn(&mut self, options: &Online, samples: &Samples<'_>) -> Result<Outcome, StreamError> {
+        let (link, sgd) = (&options.link, &self.sgd.clone());
+        check_bound(sgd, samples, samples.len())?;
+        // Whitening with the block's own samples too keeps up with regressors that grow or wake.
+        let (before, earlier) = (self.samples, self.gram.clone());
+        let whitening = self.measure(link, samples);
+        let basis = whitening.basis() * (self.samples as f64).sqrt();
+        let (table, stride) = self.tabulate(samples, basis.as_ref());
+
+        let mut steps = Vec::new();
+        for (index, buffer) in table.chunks_exact(sgd.span() * stride).enumerate() {
+            let regressors =
+                buffer.chunks_exact(stride).skip(sgd.gap).map(|row| &row[..basis.ncols()]);
+            let longest = regressors.map(|z| dot(z, z)).fold(0.0, f64::max);
+            let time = (before + (index + 1) * sgd.span()) as f64;
+            let age =
+                time.powf(0.75) * (self.warm_up as f64).powf(0.25) + DELAY * basis.ncols() as f64;
+            // The cap keeps a step from going far past the weights that would fit its own sample.
+            steps.push((RATE / age).min(0.5 / longest));
+        }
+        let gain =
+            |&slopes: &f64| Some(self.samples as f64 / slopes).filter(|gain| gain.is_finite());
+        let gains: Vec<f64> =
+            self.slopes.iter().map(|slopes| gain(slopes).unwrap_or(1.0)).collect();
+
+        // With Tᵀ G T = I for the mean Gram matrix G, the weights w are Tᵀ G w when whitened.
+        let root_basis = multiply(self.gram.root(), basis.as_ref()) / self.samples as f64;
+        let whiten = multiply(root_basis.transpose(), self.gram.root());
+        self.iterate.restart(whiten.as_ref());
+        let round = Round { link, table: &table, stride, steps: &steps, gains: &gains };
+        let outcome = round.descend(sgd, &mut self.iterate);
+        let root_share = multiply(earlier.root(), whitening.basis());
+        let share = multiply(root_share.transpose(), root_share.as_ref());
+        let average = multiply(whiten.as_ref(), self.average.as_ref());
+        let average =
+            blend(average, share, self.averaged as f64 / before as f64, self.iterate.estimate());
+        self.average = multiply(basis.as_ref(), average.as_ref());
+        self.averaged += self.iterate.averaged * sgd.span();
+        self.iterate.restart(basis.as_ref());
+        let row = samples.len() - 1;
+        outcome.map_err(|buffer| StreamError::Diverged { step: steps[buffer], row })?;
+        Ok(Outcome::Learned)
+    }
+
+    fn estimate(
+        &self,
+        options: &Online,
+        waiting: &Samples<'_>,
+        recent: &Samples<'_>,
+    ) -> Result<Learned, StreamError> {
+        let (mut stage, span) = (self.clone(), self.sgd.span());
+        let whole_buffers = 0..waiting.len() / span * span;
+        if !whole_buffers.is_empty() {
+            stage.learn(options, &waiting.select([whole_buffers]))?;
+        }
+        let weights = stage.scaling.unscale_weights(stage.average.transpose());
+        Learned::measured(options, weights, unused(&stage.repeated, stage.average.as_ref()), recent)
     }
 }
 

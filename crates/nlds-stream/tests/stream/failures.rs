@@ -66,6 +66,22 @@ fn a_state_outside_the_lag_transform_is_refused() {
 }
 
 #[test]
+fn every_method_refuses_a_link_or_a_value_that_the_family_rules_out() {
+    let mut values = simulate("exp", 2, 9_000, 1);
+    values[2 * 7_000 + 1] = -1.0;
+    let (family, columns) = (Family::Poisson, Columns::numbered(2, 0).unwrap());
+    for method in [Method::default(), tuned(), published(Order::Reverse, 1e-4)] {
+        let start =
+            |name| Online::new(link(name)).family(family).method(method).start(columns.clone());
+        let error = start("identity").unwrap_err();
+        assert!(matches!(error, StreamError::Model(ModelError::LinkOutsideFamily { .. })));
+        let error =
+            ModelError::OutsideFamily { column: "x2".into(), row: 7_000, value: -1.0, family };
+        assert_eq!(start("exp").unwrap().push(&values), Err(error.into()));
+    }
+}
+
+#[test]
 fn too_few_samples_say_how_many_are_needed() {
     for (method, expected) in [(Method::default(), 3), (published(Order::Reverse, 0.1), 250)] {
         let mut learner = start("identity", method, 2);

@@ -4,7 +4,6 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use nlds_offline::Theorem2;
 use nlds_plot::{Axis, Style};
-
 use nlds_sim::NoiseLaw;
 
 use super::Findings;

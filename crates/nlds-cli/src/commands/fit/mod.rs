@@ -10,7 +10,7 @@ use clap::Args;
 use nlds_eval::{Diagnostics, Selection};
 use nlds_io::{Data, ModelFile, Output};
 use nlds_model::{Design, Link, Samples, Trajectory};
-use nlds_offline::{Iteration, Offline, Penalty, Stage};
+use nlds_offline::{Iteration, Offline, Penalty, StepKind};
 use serde_json::{Value, json};
 
 use self::estimator::EstimatorFlags;
@@ -58,7 +58,7 @@ struct Findings {
     penalty: Penalty,
     fit: nlds_offline::Fit,
     /// Each iteration's stage and relative change, if a report is to show them.
-    trace: Vec<(Stage, f64)>,
+    trace: Vec<(StepKind, f64)>,
     diagnostics: Option<Diagnostics>,
     seconds: [f64; 2],
 }

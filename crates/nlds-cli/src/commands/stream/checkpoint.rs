@@ -1,7 +1,8 @@
 //! The file that lets a stream carry on.
 
+use std::io;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{anyhow, ensure};
 use nlds_io::{Conventions, FileFormat};
@@ -31,6 +32,8 @@ pub struct Checkpoint<'a> {
     pub ledger: Ledger,
     /// The learner's count of rows in the file.
     saved_rows: usize,
+    /// The file as this run last knew it.
+    stamp: Option<Stamp>,
     interval: Duration,
     due: Instant,
 }
@@ -43,9 +46,9 @@ impl<'a> Checkpoint<'a> {
         conventions: &'a Conventions,
     ) -> anyhow::Result<(Self, Option<Learner>)> {
         let (interval, due) = (INTERVALS.0, Instant::now() + INTERVALS.0);
-        let empty =
-            Self { path, conventions, ledger: Ledger::default(), saved_rows: 0, interval, due };
-        if !path.try_exists()? {
+        let (ledger, stamp) = (Ledger::default(), stamp_of(path)?);
+        let empty = Self { path, conventions, ledger, saved_rows: 0, stamp, interval, due };
+        if stamp.is_none() {
             return Ok((empty, None));
         }
         let contents: Contents<Ledger> = FORMAT.load(path)?;
@@ -83,13 +86,27 @@ impl<'a> Checkpoint<'a> {
             return Ok(());
         }
         let Ok(estimator) = learner.snapshot() else { return Ok(()) };
+        ensure!(
+            stamp_of(self.path)? == self.stamp,
+            "something else has changed the checkpoint {}, so this run's latest rows are not saved; \
+             let one run use it at a time, and give those rows again",
+            self.path.display()
+        );
         let conventions = self.conventions.clone();
         FORMAT.save(self.path, &Contents { conventions, estimator, ledger: &self.ledger })?;
-        self.saved_rows = learner.rows();
+        (self.saved_rows, self.stamp) = (learner.rows(), stamp_of(self.path)?);
         self.interval = INTERVALS.1.min(2 * self.interval);
         self.due = Instant::now() + self.interval.max(PATIENCE * start.elapsed());
         Ok(())
     }
+}
+
+/// When a file was written, and its length.
+type Stamp = (SystemTime, u64);
+
+fn stamp_of(path: &Path) -> io::Result<Option<Stamp>> {
+    let stamp = || path.metadata().and_then(|file| Ok((file.modified()?, file.len())));
+    path.try_exists()?.then(stamp).transpose()
 }
 
 /// Lists the settings under `name` that are not the same `then` and `now`.

@@ -1,24 +1,25 @@
 //! The noise of a model, from sums over its errors.
 
-use nlds_linalg::{Float, InstructionSet, Mat, MatRef, Panel, add_scaled};
-use nlds_model::{Block, Family, Link, Noise, Samples, Scaling};
+use nlds_linalg::{Float, InstructionSet, Mat, Panel, add_scaled};
 use serde::{Deserialize, Serialize};
 
-/// Sums over samples, each with a weight of at most 1.
+use crate::{Family, Noise};
+
+/// Sums of a model's errors over samples, each with a weight of at most 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Residuals {
-    /// The total weight.
-    pub weight: f64,
+    weight: f64,
     /// The lower triangle of the errors' products.
-    #[serde(with = "crate::snapshot::matrix")]
+    #[serde(with = "nlds_linalg::by_rows")]
     products: Mat<f64>,
     /// For counts, each state's squared errors over their Poisson variances.
     pearson: Vec<f64>,
     /// The family that all targets so far allow.
-    pub family: Family,
+    family: Family,
 }
 
 impl Residuals {
+    /// The sums over no samples.
     pub fn none(states: usize, family: Family) -> Self {
         Self {
             weight: 0.0,
@@ -28,6 +29,15 @@ impl Residuals {
         }
     }
 
+    /// The sums over `samples`, from the lower triangle of their errors' mean products.
+    ///
+    /// `None` for counts, whose dispersions need the errors one by one.
+    pub fn from_products(mean: &Mat<f64>, samples: usize, family: Family) -> Option<Self> {
+        let (weight, empty) = (samples as f64, Self::none(mean.nrows(), family));
+        (family != Family::Poisson).then(|| Self { weight, products: mean * weight, ..empty })
+    }
+
+    /// Whether these are sums for so many states, which ones read from a file may not be.
     pub fn fits(&self, states: usize) -> bool {
         self.products.shape() == (states, states) && self.pearson.len() == states
     }
@@ -68,16 +78,27 @@ impl Residuals {
         }
     }
 
-    /// These sums times `decay`, and `later` ones.
-    pub fn merge(mut self, decay: f64, later: &Self) -> Self {
-        self.weight = decay * self.weight + later.weight;
-        self.products = &self.products * decay + &later.products;
+    /// Multiplies the weight of every sample by `decay`.
+    pub fn fade(&mut self, decay: f64) {
+        self.weight *= decay;
+        self.products *= decay;
         self.pearson.iter_mut().for_each(|sum| *sum *= decay);
+    }
+
+    /// These sums and `later` ones together.
+    pub fn merge(mut self, later: Self) -> Self {
+        self.weight += later.weight;
+        self.products += later.products;
         add_scaled(&mut self.pearson, 1.0, &later.pearson);
         if self.family != later.family {
             self.family = Family::Gaussian;
         }
         self
+    }
+
+    /// The total weight of the samples.
+    pub fn weight(&self) -> f64 {
+        self.weight
     }
 
     /// One state's sum of squared errors.
@@ -86,33 +107,14 @@ impl Residuals {
     }
 
     /// The noise, when `parameters` per state were fitted to these very samples.
-    pub fn noise(&self, parameters: usize) -> Noise {
-        let freedom = (self.weight - parameters as f64).max(1.0);
-        let pearson = || self.pearson.iter().map(|sum| sum / freedom).collect();
-        Noise::fitted(self.family, &self.products / freedom, pearson)
+    pub fn noise(&self, parameters: f64) -> Noise {
+        let freedom = (self.weight - parameters).max(1.0);
+        let gaussian = Noise::gaussian(&self.products / freedom);
+        let dispersion = match self.family {
+            Family::Gaussian => return gaussian,
+            Family::Poisson => self.pearson.iter().map(|sum| sum / freedom).collect(),
+            Family::Bernoulli => vec![1.0; self.pearson.len()],
+        };
+        Noise { family: self.family, dispersion, ..gaussian }
     }
-}
-
-/// The errors that `weights`, in the data's units, make on `samples`.
-pub fn measure(
-    link: &Link,
-    weights: MatRef<'_, f64>,
-    family: Family,
-    samples: &Samples<'_>,
-) -> Residuals {
-    let (set, states) = (samples.instruction_set(), weights.nrows());
-    let weights = Panel::from_matrix(weights);
-    let share = |block: &mut Block<'_, f64>| {
-        let (mut sums, mut errors) = (Residuals::none(states, family), block.scratch(states));
-        while block.advance() {
-            block.regressors().multiply_into(set, &weights, &mut errors);
-            for state in 0..states {
-                link.subtract_targets(set, errors.column_mut(state), block.targets().column(state));
-            }
-            sums.add(set, &mut errors, block.targets(), None);
-        }
-        sums
-    };
-    let scaling = Scaling::none(samples.regressors());
-    samples.reduce(&scaling, share, |sums, later| sums.merge(1.0, &later))
 }
