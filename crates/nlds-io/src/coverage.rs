@@ -1,6 +1,7 @@
 //! Refuses default states that would leave little to learn from.
 
-use crate::{Problem, plan::Plan};
+use crate::Problem;
+use crate::plan::Plan;
 
 /// Fails if the states of `plan` lose over half of the samples in `values` to missing values, and
 /// names the most states that would not.

@@ -1,6 +1,7 @@
 //! What can go wrong with a file, and where.
 
-use std::{fmt, io, path::Path};
+use std::path::Path;
+use std::{fmt, io};
 
 use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
 

@@ -18,6 +18,7 @@
 //! # Ok::<(), nlds_io::Error>(())
 //! ```
 
+mod ahead;
 mod coverage;
 mod error;
 mod limits;
@@ -42,6 +43,7 @@ pub use error::{Error, Problem, Result};
 pub use limits::{MAX_COLUMNS, MAX_LINE_BYTES};
 pub use load::{Data, load, load_from, load_inputs};
 pub use model_file::ModelFile;
+pub use nlds_model::vocabulary::*;
 pub use options::{
     Conventions, DateOrder, Decimal, Delimiter, Encoding, ParseOptionError, ReadOptions, RowRange,
     Spelling, TimeColumn,

@@ -1,14 +1,13 @@
 //! Whole files into one trajectory.
 
-use std::{io::Read, path::Path};
+use std::io::Read;
+use std::path::Path;
 
 use nlds_model::{Columns, Trajectory};
 
-use crate::{
-    Clock, Conventions, FileReport, Problem, ReadOptions, Result, Time, TimeColumn,
-    source::{Source, name_of},
-    table::Table,
-};
+use crate::source::{Source, name_of};
+use crate::table::Table;
+use crate::{Clock, Conventions, FileReport, Problem, ReadOptions, Result, Time, TimeColumn};
 
 /// One or more files, read as one trajectory.
 #[derive(Debug, Clone)]

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use nlds_model::{
-    Columns, Design, LagTransform, Mat, MatRef, Model, ModelError, Noise, Regressors,
-};
+use nlds_model::{Columns, Design, LagTransform, Mat, Model, ModelError, Noise, Regressors};
 use serde::{Deserialize, Serialize};
 
-use crate::{Conventions, FileFormat, Output, Problem, ReadOptions, Result, store::damaged};
+use crate::store::damaged;
+use crate::{Conventions, FileFormat, Output, Problem, ReadOptions, Result};
 
 const FORMAT: FileFormat = FileFormat { name: "nlds-model", version: 1 };
 
@@ -33,9 +32,11 @@ struct Version1 {
     lag_transform: Option<Transform>,
     intercept: bool,
     regressors: Vec<String>,
-    weights: Vec<Vec<f64>>,
+    #[serde(with = "nlds_linalg::by_rows")]
+    weights: Mat<f64>,
     noise_family: String,
-    noise_covariance: Vec<Vec<f64>>,
+    #[serde(with = "nlds_linalg::by_rows")]
+    noise_covariance: Mat<f64>,
     noise_dispersion: Vec<f64>,
     missing: Vec<String>,
     trial: Option<String>,
@@ -92,9 +93,6 @@ impl From<Model> for ModelFile {
 
 impl From<&ModelFile> for Version1 {
     fn from(ModelFile { model, conventions }: &ModelFile) -> Self {
-        let rows = |matrix: MatRef<'_, f64>| {
-            matrix.row_iter().map(|row| row.iter().copied().collect()).collect()
-        };
         let (design, noise) = (model.regressors().design(), model.noise());
         Self {
             format: FORMAT.name.to_owned(),
@@ -111,9 +109,9 @@ impl From<&ModelFile> for Version1 {
             },
             intercept: design.intercept,
             regressors: model.regressors().names(),
-            weights: rows(model.weights()),
+            weights: model.weights().to_owned(),
             noise_family: noise.family.to_string(),
-            noise_covariance: rows(noise.covariance.as_ref()),
+            noise_covariance: noise.covariance.clone(),
             noise_dispersion: noise.dispersion.clone(),
             missing: conventions.missing.clone(),
             trial: conventions.trial.clone(),
@@ -146,23 +144,15 @@ impl TryFrom<Version1> for ModelFile {
         }
         let noise = Noise {
             family: file.noise_family.parse().map_err(invalid)?,
-            covariance: matrix("noise_covariance", &file.noise_covariance)?,
+            covariance: file.noise_covariance,
             dispersion: file.noise_dispersion,
         };
         let link = file.link.parse().map_err(invalid)?;
-        let model = Model::new(link, regressors, matrix("weights", &file.weights)?, noise);
+        let model = Model::new(link, regressors, file.weights, noise);
         let conventions =
             Conventions { missing: file.missing, trial: file.trial, time: file.time.into() };
         Ok(Self { model: model.map_err(invalid)?, conventions })
     }
-}
-
-fn matrix(key: &str, rows: &[Vec<f64>]) -> std::result::Result<Mat<f64>, Problem> {
-    let width = rows.first().map_or(0, Vec::len);
-    if rows.iter().any(|row| row.len() != width) {
-        return Err(Problem::Damaged(format!("the rows of {key} differ in length")));
-    }
-    Ok(Mat::from_fn(rows.len(), width, |i, j| rows[i][j]))
 }
 
 /// An object with a line for each key, and for each row of a matrix.

@@ -1,10 +1,8 @@
 //! Decides from the head of a table what each of its columns is for.
 
-use crate::{
-    Clock, ClockKind, ColumnReport, Problem, ReadOptions, Role, TimeColumn,
-    names::Directory,
-    time::{Hint, NumericDate, Trend},
-};
+use crate::names::Directory;
+use crate::time::{Hint, NumericDate, Trend};
+use crate::{Clock, ClockKind, ColumnReport, Problem, ReadOptions, Role, TimeColumn};
 
 /// What most cells of a column hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -155,6 +153,11 @@ impl Plan {
 
     pub(crate) fn width(&self) -> usize {
         self.states.len() + self.inputs.len()
+    }
+
+    /// Whether a row is used just as it is stored.
+    pub(crate) fn keeps_all_columns(&self) -> bool {
+        self.uses.iter().enumerate().all(|(column, &action)| action == Use::Value(column))
     }
 
     /// The last column that is read.

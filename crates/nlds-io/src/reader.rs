@@ -1,16 +1,16 @@
 //! The rows of one file in the file's order, whatever its format. Both front ends build on this.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::{
-    Error, FileReport, Problem, ReadOptions, Reason, Result,
-    npy::Array,
-    plan::{Corrections, Plan},
-    rows::{Gap, NO_LABEL, Poll, Rows, Tally},
-    source::Source,
-    text::Text,
-    time::{Readings, Timekeeper, Trend},
-};
+use crate::ahead::Poll;
+use crate::npy::Array;
+use crate::plan::{Corrections, Plan};
+use crate::rows::{Gap, NO_LABEL, Rows, Tally};
+use crate::source::Source;
+use crate::text::Text;
+use crate::time::{Readings, Timekeeper, Trend};
+use crate::{Error, FileReport, Problem, ReadOptions, Reason, Result};
 
 /// More rows than this are not notes below a table.
 const LONGEST_FOOTER: u64 = 50;
@@ -90,7 +90,7 @@ impl Reader {
             let rows = match &mut self.format {
                 _ if self.has_ended => return Ok(Poll::End),
                 Format::Text(text) => text.next(patience),
-                Format::Array(array) => array.next(),
+                Format::Array(array) => array.next(patience)?,
             };
             match rows {
                 Poll::Ready(rows) => match self.settle(rows) {

@@ -4,15 +4,9 @@ use std::ops::Range;
 
 use nlds_linalg::all_finite;
 
-use crate::{Error, Problem, limits::reserve, time::Readings};
-
-/// What a source has when asked.
-pub(crate) enum Poll<T> {
-    Ready(T),
-    /// Nothing has arrived yet.
-    Idle,
-    End,
-}
+use crate::limits::reserve;
+use crate::time::Readings;
+use crate::{Error, Problem};
 
 /// The label of a row whose trial cell is empty, which continues the trial above.
 pub(crate) const NO_LABEL: u64 = 0;

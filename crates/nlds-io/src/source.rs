@@ -1,10 +1,8 @@
 //! Opens a path or a pipe, and tells text from an array by its first bytes.
 
-use std::{
-    fs::File,
-    io::{self, Cursor, Read},
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 

@@ -1,15 +1,17 @@
 //! Any serde value as a JSON file that says what it is.
 
-use std::{
-    io::{BufReader, Read},
-    path::Path,
-};
+use std::io::{BufReader, Read};
+use std::path::Path;
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Output, Problem, Result, error::excerpt, limits::reserve, source::Source};
+use crate::error::excerpt;
+use crate::limits::reserve;
+use crate::source::Source;
+use crate::{Output, Problem, Result};
 
 /// The name and version of a kind of saved file.
 ///

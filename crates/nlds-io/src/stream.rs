@@ -1,18 +1,19 @@
 //! One file or pipe, batch by batch, in flat memory.
 
-use std::{io::Read, path::Path, time::Duration};
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
 
 use nlds_model::Columns;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{
-    Clock, Cut, Error, FileReport, Problem, ReadOptions, Reason, Result, coverage,
-    plan::Corrections,
-    reader::Reader,
-    rows::{Poll, Rows, count_incomplete},
-    source::{Source, name_of},
-    time::{Trend, choose_reading},
-};
+use crate::ahead::Poll;
+use crate::plan::Corrections;
+use crate::reader::Reader;
+use crate::rows::{Rows, count_incomplete};
+use crate::source::{Source, name_of};
+use crate::time::{Trend, choose_reading};
+use crate::{Clock, Cut, Error, FileReport, Problem, ReadOptions, Reason, Result, coverage};
 
 /// How long a silent pipe keeps the caller waiting.
 const PATIENCE: Duration = Duration::from_millis(100);

@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use crate::{
-    Clock, Cut, FileReport, Problem, ReadOptions, Reason, Result, Role, coverage,
-    limits::reserve,
-    plan::Corrections,
-    reader::{Format, Reader},
-    rows::{Poll, count_incomplete},
-    source::Source,
-    time::{Cutter, Trend, choose_reading, trials},
-};
+use crate::ahead::Poll;
+use crate::limits::reserve;
+use crate::plan::Corrections;
+use crate::reader::{Format, Reader};
+use crate::rows::count_incomplete;
+use crate::source::Source;
+use crate::time::{Cutter, Trend, choose_reading, trials};
+use crate::{Clock, Cut, FileReport, Problem, ReadOptions, Reason, Result, Role, coverage};
 
 pub(crate) struct Table {
     /// After the first file, its `states` are named.

@@ -1,23 +1,20 @@
 //! The elements of an array as whole rows in time order, however they are stored.
 
-use std::{
-    fs::File,
-    io::{self, BufReader, Cursor, Read, Seek, SeekFrom},
-    ops::Range,
-};
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::header::Header;
-use crate::{
-    Problem,
-    limits::{HEAD_ROWS, zeros},
-    source::{Bytes, Source},
-};
+use crate::Problem;
+use crate::limits::{HEAD_ROWS, zeros};
+use crate::source::{Bytes, Source};
 
-/// Values read at a time: few in C order, to stay in cache, and many in Fortran order, to seek less.
-const C_BLOCK: u64 = 1 << 15;
+/// Values read at a time: fewer in C order, to stay in cache, and many in Fortran order, to seek less.
+const C_BLOCK: u64 = 1 << 17;
 const FORTRAN_BLOCK: u64 = 1 << 20;
 /// A wide array still comes in enough rows for threads to share the work on them.
-const C_ROWS: u64 = 1 << 11;
+const C_ROWS: u64 = 1 << 12;
 
 trait Seekable: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Seekable for T {}
@@ -29,7 +26,7 @@ enum Storage {
 }
 
 pub(super) struct Elements {
-    pub header: Header,
+    pub header: Arc<Header>,
     storage: Storage,
     pub next_row: u64,
     raw: Vec<u8>,
@@ -57,12 +54,12 @@ impl Elements {
                 Storage::ByColumn(BufReader::new(Box::new(Cursor::new(whole))), 0)
             }
         };
-        Ok(Self { header, storage, next_row: 0, raw: Vec::new() })
+        Ok(Self { header: Arc::new(header), storage, next_row: 0, raw: Vec::new() })
     }
 
     /// The next rows, with every column. Empty at the end.
     pub(super) fn next(&mut self) -> Result<Vec<f64>, Problem> {
-        let Header { steps, columns, is_fortran, .. } = self.header;
+        let Header { steps, columns, is_fortran, .. } = *self.header;
         let block = if is_fortran {
             FORTRAN_BLOCK
         } else {

@@ -2,12 +2,13 @@
 
 use std::io::{self, Read};
 
-use npyz::{DType, Deserialize, Endianness, NpyHeader, Order, TypeChar, TypeRead, half::f16};
+use npyz::half::f16;
+use npyz::{DType, Deserialize, Endianness, NpyHeader, Order, TypeChar, TypeRead};
 
 use crate::{MAX_COLUMNS, Problem};
 
 /// Turns the bytes of elements into as many numbers.
-pub(super) type Decode = Box<dyn Fn(&[u8], &mut [f64]) -> io::Result<()> + Send>;
+pub(super) type Decode = Box<dyn Fn(&[u8], &mut [f64]) -> io::Result<()> + Send + Sync>;
 
 pub(super) struct Header {
     pub trials: u64,
@@ -122,9 +123,9 @@ fn bounded_text(bytes: &mut impl Read) -> Result<Vec<u8>, Problem> {
     Ok(text)
 }
 
-fn decoder<T>(dtype: &DType, convert: impl Fn(T) -> f64 + Send + 'static) -> Option<Decode>
+fn decoder<T>(dtype: &DType, convert: impl Fn(T) -> f64 + Send + Sync + 'static) -> Option<Decode>
 where
-    T: Deserialize<TypeReader: Send + 'static>,
+    T: Deserialize<TypeReader: Send + Sync + 'static>,
 {
     let reader = T::reader(dtype).ok()?;
     Some(Box::new(move |bytes, numbers| {

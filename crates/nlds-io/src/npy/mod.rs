@@ -1,36 +1,36 @@
 //! NumPy arrays.
 
+mod batches;
 mod elements;
 mod header;
 
-use std::{
-    fs::File,
-    io::{Read, Seek, SeekFrom},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
-use elements::Elements;
-use nlds_linalg::all_finite;
 use rayon::prelude::*;
 
-use crate::{
-    FileReport, Problem, ReadOptions, Result, RowRange,
-    limits::{HEAD_ROWS, zeros},
-    names,
-    plan::{Column, Corrections, Kind, Plan, Use},
-    rows::{NO_LABEL, Poll, Rows, count_incomplete, number_label},
-    source::Source,
-    text::Missing,
-};
+use self::batches::{Batches, label};
+use self::elements::Elements;
+use self::header::Header;
+use crate::ahead::{Ahead, Poll};
+use crate::limits::{HEAD_ROWS, zeros};
+use crate::plan::{Column, Corrections, Kind, Plan};
+use crate::rows::{NO_LABEL, Rows, count_incomplete};
+use crate::source::Source;
+use crate::text::Missing;
+use crate::{FileReport, Problem, ReadOptions, Result, RowRange, names};
 
 pub(crate) struct Array {
-    elements: Elements,
-    /// The first rows, which were read to make the plan.
-    head: Option<Vec<f64>>,
-    plan: Arc<Plan>,
-    missing: Missing,
-    path: Option<PathBuf>,
+    header: Arc<Header>,
+    /// The file, if its bytes are the rows just as they are wanted.
+    as_stored: Option<PathBuf>,
+    is_slow: bool,
+    unread: Option<Batches>,
+    batches: Option<Ahead<Rows>>,
+    rows_read: u64,
 }
 
 /// The rows of an array that needed no conversion.
@@ -47,9 +47,10 @@ impl Array {
         corrections: &Corrections,
     ) -> Result<(Self, Arc<Plan>, FileReport)> {
         let path = source.on_disk.clone().map(|(path, _)| path);
+        let is_slow = source.is_slow();
         let mut elements = Elements::open(source)?;
         let head = elements.next()?;
-        let header = &elements.header;
+        let header = Arc::clone(&elements.header);
         let missing = Missing::new(&options.conventions.missing).rounded(header.round);
         let numbers =
             |column: usize| head[column..].iter().step_by(header.columns).take(HEAD_ROWS).copied();
@@ -70,74 +71,31 @@ impl Array {
         };
         let plan = Arc::new(Plan::new(&columns, options, corrections, trial_starts)?);
         let (format, columns) = (header.description.clone(), plan.columns.clone());
-        let array = Self { elements, head: Some(head), plan: Arc::clone(&plan), missing, path };
+        let is_as_stored = header.is_native && !header.is_fortran && plan.keeps_all_columns();
+        let as_stored = path.filter(|_| is_as_stored && !missing.has_numbers());
+        let unread = Some(Batches { elements, head: Some(head), plan: Arc::clone(&plan), missing });
+        let array = Self { header, as_stored, is_slow, unread, batches: None, rows_read: 0 };
         Ok((array, plan, FileReport { format, columns, ..FileReport::default() }))
     }
 
     pub(crate) fn rows(&self) -> u64 {
-        self.elements.header.rows()
+        self.header.rows()
     }
 
     pub(crate) fn bytes_read(&self) -> u64 {
-        let header = &self.elements.header;
-        header.length + self.elements.next_row * (header.columns * header.item) as u64
+        self.header.length + self.rows_read * (self.header.columns * self.header.item) as u64
     }
 
-    pub(crate) fn next(&mut self) -> Poll<Rows> {
-        match self.head.take().map_or_else(|| self.elements.next(), Ok) {
-            Ok(values) if values.is_empty() => Poll::End,
-            Ok(values) => Poll::Ready(self.select(values)),
-            Err(problem) => Poll::Ready(Rows { error: Some(problem.into()), ..Rows::default() }),
+    pub(crate) fn next(&mut self, patience: Option<Duration>) -> Result<Poll<Rows>> {
+        // Only now is it clear that the array will not be read whole.
+        if let Some(batches) = self.unread.take() {
+            self.batches = Some(Ahead::start(batches, self.is_slow)?);
         }
-    }
-
-    fn keeps_all_columns(&self) -> bool {
-        self.plan.uses.iter().enumerate().all(|(column, &action)| action == Use::Value(column))
-    }
-
-    /// Puts the columns of the rows just read to their uses.
-    fn select(&self, mut all: Vec<f64>) -> Rows {
-        let (header, plan) = (&self.elements.header, &self.plan);
-        let count = all.len() / header.columns;
-        let first = self.elements.next_row - count as u64;
-        let mut rows = Rows::new(plan.width());
-        rows.lines = (first + 1..).take(count).collect();
-        let cells = |column: usize| all[column..].iter().step_by(header.columns).copied();
-        let trial = plan.uses.iter().position(|&action| action == Use::Trial);
-        if trial.is_some() || header.trials > 1 {
-            let cells = cells(trial.unwrap_or(0)).map(|cell| trial.map(|_| cell));
-            rows.labels =
-                cells.zip(first..).map(|(cell, row)| label(row / header.steps, cell)).collect();
+        let rows = self.batches.as_mut().map_or(Poll::End, |batches| batches.next(patience));
+        if let Poll::Ready(rows) = &rows {
+            self.rows_read += rows.len() as u64;
         }
-        if let Some(clock) = &plan.clock {
-            rows.times[0] = cells(clock.column).collect();
-        }
-        self.missing.mask_all(&mut all);
-        let is_infinite = |&(index, value): &(usize, &f64)| {
-            value.is_infinite() && plan.uses[index % header.columns] != Use::Skip
-        };
-        let infinity = (!all_finite(&all)).then(|| all.iter().enumerate().find(is_infinite));
-        let infinity = infinity.flatten().map(|(index, value)| (index, value.to_string()));
-
-        if self.keeps_all_columns() {
-            rows.values = all;
-        } else {
-            let mut sources = vec![0; plan.width()];
-            for (column, action) in plan.uses.iter().enumerate() {
-                if let Use::Value(place) = *action {
-                    sources[place] = column;
-                }
-            }
-            rows.values.reserve(count * plan.width());
-            for row in all.chunks_exact(header.columns) {
-                rows.values.extend(sources.iter().map(|&column| row[column]));
-            }
-        }
-        if let Some((index, value)) = infinity {
-            let column = plan.name(index % header.columns);
-            rows.fail_at(index / header.columns, Problem::Infinite { column, value });
-        }
-        rows
+        Ok(rows)
     }
 
     /// Reads `range` straight into its final buffer, on all threads. `None` if the rows need any
@@ -145,12 +103,7 @@ impl Array {
     pub(crate) fn read_whole(&self, range: RowRange) -> Result<Option<Whole>> {
         const PART_BYTES: usize = 4 << 20;
         const CACHED_BYTES: usize = 256 << 10;
-        let header = &self.elements.header;
-        let is_as_stored = header.is_native && !header.is_fortran && self.keeps_all_columns();
-        let Some(path) = self.path.as_ref().filter(|_| is_as_stored && !self.missing.has_numbers())
-        else {
-            return Ok(None);
-        };
+        let (header, Some(path)) = (&self.header, &self.as_stored) else { return Ok(None) };
         let rows = range.among(0, header.rows() as usize);
         let (width, row_bytes) = (header.columns, header.columns * header.item);
         let mut values: Vec<f64> = zeros((rows.len() * width) as u64)?;
@@ -175,14 +128,5 @@ impl Array {
         let trial_starts = starts.map(|row| row - rows.start).collect();
         let incomplete_rows = counts.into_iter().sum::<Option<u64>>();
         Ok(incomplete_rows.map(|incomplete_rows| Whole { values, trial_starts, incomplete_rows }))
-    }
-}
-
-/// The label of a row in the array's `trial`th slice, with this cell in the trial column.
-fn label(trial: u64, cell: Option<f64>) -> u64 {
-    match cell.map(number_label) {
-        None => trial + 1,
-        Some(NO_LABEL) => NO_LABEL,
-        Some(label) => label ^ trial,
     }
 }

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    cells::{Record, records, trim},
-    number,
-};
-use crate::{
-    Delimiter,
-    time::{DateParser, time_of_day},
-};
+use memchr::memchr;
+
+use super::cells::{Record, records, trim};
+use super::number;
+use crate::Delimiter;
+use crate::time::{DateParser, time_of_day};
 
 /// On a tie the earlier wins.
 const CANDIDATES: [Delimiter; 5] =
@@ -36,8 +34,10 @@ pub(super) fn detect(head: &[u8]) -> Delimiter {
     let mut tried_one_column = false;
     for delimiter in CANDIDATES {
         // Marks that the text lacks all give the same single column.
-        let is_absent = !head.iter().any(|&byte| delimiter.matches(byte));
-        if is_absent && std::mem::replace(&mut tried_one_column, true) {
+        let is_absent = memchr(delimiter.0, head).is_none()
+            && (delimiter != Delimiter::SPACES || memchr(b'\t', head).is_none());
+        let is_explained = best.0.width > 1 && best.0.read == best.0.total;
+        if is_absent && (is_explained || std::mem::replace(&mut tried_one_column, true)) {
             continue;
         }
         let sample = sample(head, delimiter);

@@ -1,17 +1,16 @@
 //! Finds the header and the first row of data among titles, comments and units.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, HashSet},
-};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
-use super::{
-    cells::{Record, Splitter, comment_text, trim},
-    delimiter::declared,
-    number::{self, Missing},
-    profile::Profile,
-};
-use crate::{Delimiter, Problem, Result, error::excerpt, plan::Kind, time::Hint};
+use super::cells::{Record, Splitter, comment_text, trim};
+use super::delimiter::declared;
+use super::number::{self, Missing};
+use super::profile::Profile;
+use crate::error::excerpt;
+use crate::plan::Kind;
+use crate::time::Hint;
+use crate::{Delimiter, Problem, Result};
 
 /// Where the table starts, by index among the records of the head.
 pub(super) struct Start {

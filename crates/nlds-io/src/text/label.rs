@@ -3,17 +3,16 @@
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{
-    names,
-    rows::{NO_LABEL, number_label},
-};
+use crate::names;
+use crate::rows::{NO_LABEL, number_label};
 
 /// Whether `cell` labels a row of totals.
 pub(super) fn is_total(cell: &[u8]) -> bool {
     const LABELS: [&str; 8] =
         ["total", "totals", "grand total", "sum", "summe", "mean", "average", "count"];
     let cell = cell.strip_suffix(b":").unwrap_or(cell);
-    LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
+    cell.first().is_some_and(u8::is_ascii_alphabetic)
+        && LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
 }
 
 /// The label of the trial that `cell` names, however its case, accents or digits are written.

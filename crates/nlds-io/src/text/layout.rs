@@ -2,19 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    cells::{Record, records, trim},
-    delimiter, header,
-    label::{is_total, label},
-    number::Missing,
-    profile::{Marks, NumberStyle, Profile},
-};
+use super::cells::{Record, records, trim};
+use super::label::{is_total, label};
+use super::number::Missing;
+use super::profile::{Marks, NumberStyle, Profile};
+use super::{delimiter, header};
+use crate::limits::HEAD_ROWS;
+use crate::plan::{Column, Corrections, Kind, Plan};
+use crate::rows::{NO_LABEL, Rows};
 use crate::{
-    Decimal, Delimiter, FileReport, MAX_COLUMNS, Problem, ReadOptions, Reason, Result,
-    limits::HEAD_ROWS,
-    names,
-    plan::{Column, Corrections, Kind, Plan},
-    rows::{NO_LABEL, Rows},
+    Decimal, Delimiter, FileReport, MAX_COLUMNS, Problem, ReadOptions, Reason, Result, names,
 };
 
 pub(super) struct Layout {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod cells;
+mod decimal;
 mod delimiter;
 mod digits;
 mod header;
@@ -12,26 +13,21 @@ mod parser;
 mod plain;
 mod profile;
 
-use std::{
-    collections::VecDeque,
-    sync::{
-        Arc,
-        mpsc::{Receiver, sync_channel},
-    },
-    time::{Duration, Instant},
-};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::{Duration, Instant};
 
-use blocks::{Block, Blocks};
+use blocks::Block;
 use layout::{Layout, Survey, survey};
 pub(crate) use number::Missing;
 
-use crate::{
-    FileReport, MAX_LINE_BYTES, Problem, ReadOptions, Result,
-    limits::HEAD_ROWS,
-    plan::{Corrections, Plan},
-    rows::{Gap, Poll, Rows},
-    source::Source,
-};
+use crate::ahead::{Ahead, Poll};
+use crate::limits::HEAD_ROWS;
+use crate::plan::{Corrections, Plan};
+use crate::rows::{Gap, Rows};
+use crate::source::Source;
+use crate::{FileReport, MAX_LINE_BYTES, Problem, ReadOptions, Result};
 
 /// How long a live pipe's first rows wait for more before they are judged alone.
 const HEAD_PATIENCE: Duration = Duration::from_millis(300);
@@ -39,7 +35,7 @@ const HEAD_PATIENCE: Duration = Duration::from_millis(300);
 const LEAST_LIVE_ROWS: usize = 3;
 
 pub(crate) struct Text {
-    blocks: Blocks,
+    blocks: Ahead<Result<Block>>,
     /// Blocks that were read with the head.
     early: VecDeque<Result<Block>>,
     layout: Arc<Layout>,
@@ -63,8 +59,8 @@ impl Text {
         corrections: &Corrections,
         holds_unfinished: bool,
     ) -> Result<(Self, Arc<Plan>, FileReport)> {
-        let is_live = source.is_live;
-        let blocks = Blocks::start(source, options.spelling.encoding)?;
+        let (is_live, is_slow) = (source.is_live, source.is_slow());
+        let mut blocks = Ahead::start(blocks::cut(source, options.spelling.encoding), is_slow)?;
         let mut head = Block { first_line: 1, ..Block::default() };
         let (mut early, mut lines, mut deadline) = (VecDeque::new(), 0, None::<Instant>);
         let judge = |head: &Block| survey(&head.text, options, corrections);
@@ -74,22 +70,22 @@ impl Text {
                 break judge(&head)?;
             }
             match blocks.next(deadline.map(|end| end.saturating_duration_since(Instant::now()))) {
-                Ok(Poll::Ready(block)) if block.unfinished && holds_unfinished => {
+                Poll::Ready(Ok(block)) if block.unfinished && holds_unfinished => {
                     early.push_back(Ok(block));
                 }
-                Ok(Poll::Ready(block)) => {
+                Poll::Ready(Ok(block)) => {
                     lines += cells::count_lines(&block.text);
                     head.text.extend(block.text);
                     deadline = deadline.or(is_live.then(|| Instant::now() + HEAD_PATIENCE));
                 }
-                Ok(Poll::Idle) => match judge(&head) {
+                Poll::Idle => match judge(&head) {
                     Ok(survey) if survey.rows_seen >= LEAST_LIVE_ROWS => break survey,
                     Err(error) if lines >= 30 => return Err(error),
                     _ => deadline = None,
                 },
-                Ok(Poll::End) => break judge(&head)?,
+                Poll::End => break judge(&head)?,
                 // The rows before the damage are still good.
-                Err(error) => {
+                Poll::Ready(Err(error)) => {
                     let Ok(survey) = judge(&head) else { return Err(error) };
                     early.push_back(Err(error));
                     break survey;
@@ -125,11 +121,11 @@ impl Text {
         let most = if threads > 1 { (3 * threads).min(32) } else { 1 };
         while !self.has_ended && self.parsing.len() < most {
             let patience = if self.parsing.is_empty() { patience } else { Some(Duration::ZERO) };
-            let early = self.early.pop_front().map(|block| block.map(Poll::Ready));
+            let early = self.early.pop_front().map(Poll::Ready);
             match early.unwrap_or_else(|| self.blocks.next(patience)) {
-                Ok(Poll::Ready(block)) => self.accept(block, threads > 1),
-                Ok(Poll::Idle) => break,
-                Ok(Poll::End) => {
+                Poll::Ready(Ok(block)) => self.accept(block, threads > 1),
+                Poll::Idle => break,
+                Poll::End => {
                     self.has_ended = true;
                     match self.open.take() {
                         Some(open) if self.holds_unfinished => self.hold(open),
@@ -137,7 +133,9 @@ impl Text {
                         None => {}
                     }
                 }
-                Err(error) => self.finish_with(Rows { error: Some(error), ..Rows::default() }),
+                Poll::Ready(Err(error)) => {
+                    self.finish_with(Rows { error: Some(error), ..Rows::default() })
+                }
             }
         }
         match self.parsing.pop_front() {

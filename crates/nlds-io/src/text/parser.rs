@@ -3,33 +3,30 @@
 //! Most lines are plain, and one pass both splits and reads them. Any line that this pass cannot
 //! finish is read again through the CSV library, which also finds what is wrong with it.
 
-use super::{
-    blocks::Block,
-    cells::{Splitter, comment_text, count_lines, record_length, trim},
-    digits::leading_decimals,
-    label::{is_total, label},
-    layout::Layout,
-    number,
-    plain::{Slot, leading_cell, leading_number},
-    profile::Unreadable,
-};
-use crate::{
-    Delimiter, Problem,
-    error::excerpt,
-    plan::{Plan, Use},
-    rows::{Gap, NO_LABEL, Rows, Tally},
-    time::{DateParser, Readings, time_of_day},
-};
+use nlds_linalg::InstructionSet;
+
+use super::blocks::Block;
+use super::cells::{Splitter, comment_text, count_lines, record_length, trim};
+use super::decimal::leading_decimals;
+use super::label::{is_total, label};
+use super::layout::Layout;
+use super::number;
+use super::plain::{Slot, leading_cell, leading_number};
+use super::profile::Unreadable;
+use crate::error::excerpt;
+use crate::plan::{Plan, Use};
+use crate::rows::{Gap, NO_LABEL, Rows, Tally};
+use crate::time::{DateParser, Readings, time_of_day};
+use crate::{Delimiter, Problem};
 
 pub(super) fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Rows {
     let mut parser = Parser::new(layout, plan, &block.text);
     let (mut text, mut line) = (&block.text[..], block.first_line);
     let mut splitter = None;
-    while !text.is_empty() {
-        if let Some(rest) = parser.plain_line(text) {
-            parser.keep_row(line);
-            (text, line) = (rest, line + 1);
-            continue;
+    loop {
+        (text, line) = parser.plain_lines(text, line);
+        if text.is_empty() {
+            break;
         }
         let splitter = splitter.get_or_insert_with(|| Splitter::new(layout.delimiter));
         let record = record_length(text, layout.delimiter, false).map(|length| &text[..length]);
@@ -124,9 +121,23 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Reads the plain rows that start `text` at `line`. Returns the rest, and its line.
+    fn plain_lines<'t>(&mut self, mut text: &'t [u8], mut line: u64) -> (&'t [u8], u64) {
+        InstructionSet::best().vectorize_with(
+            #[inline(always)]
+            move |set| {
+                while let Some(rest) = self.plain_line(set, text) {
+                    self.keep_row(line);
+                    (text, line) = (rest, line + 1);
+                }
+                (text, line)
+            },
+        )
+    }
+
     /// Reads the first line of `text` and returns the rest, if that line is a plain row.
-    #[inline]
-    fn plain_line<'t>(&mut self, mut text: &'t [u8]) -> Option<&'t [u8]> {
+    #[inline(always)]
+    fn plain_line<'t>(&mut self, set: InstructionSet, mut text: &'t [u8]) -> Option<&'t [u8]> {
         let delimiter = self.layout.delimiter;
         let mut has_content = false;
         self.time = [0.0; 2];
@@ -135,11 +146,14 @@ impl<'a> Parser<'a> {
             if column > 0 {
                 text = text.split_first().filter(|(first, _)| delimiter.matches(**first))?.1;
             }
-            if let Some(Slot { place, mark, followers: followers @ 1.. }) = self.slots[column] {
-                let values = &mut self.rows.values[self.row_start + place..][..followers];
-                let count;
-                (count, text) = leading_decimals(text, mark, delimiter.0, values);
-                (column, has_content) = (column + count, has_content || count > 0);
+            if let Some(Slot { place, mark, followers }) = self.slots[column] {
+                let values = &mut self.rows.values[self.row_start + place..][..=followers];
+                if let (count @ 1.., rest) =
+                    leading_decimals(set, text, (mark, delimiter.0), values)
+                {
+                    (column, text, has_content) = (column + count, rest, true);
+                    continue;
+                }
             }
             let before_padding = text;
             while let [first @ (b' ' | b'\t'), rest @ ..] = text
@@ -148,7 +162,7 @@ impl<'a> Parser<'a> {
                 text = rest;
             }
             if let Some(Slot { place, mark, .. }) = self.slots[column]
-                && let Some((value, rest)) = leading_number(text, mark, delimiter)
+                && let Some((value, rest)) = leading_number(set, text, mark, delimiter)
             {
                 self.rows.values[self.row_start + place] = value;
                 (text, has_content) = (rest, true);

@@ -1,12 +1,13 @@
 //! The pieces of the single pass over a plain line.
 
 use memchr::{memchr2, memchr3};
+use nlds_linalg::InstructionSet;
 
-use super::{cells::trim, digits::leading_decimal, layout::Layout};
-use crate::{
-    Delimiter,
-    plan::{Plan, Use},
-};
+use super::cells::trim;
+use super::decimal::leading_decimal;
+use super::layout::Layout;
+use crate::Delimiter;
+use crate::plan::{Plan, Use};
 
 /// Where a column's values go.
 #[derive(Clone, Copy)]
@@ -42,15 +43,19 @@ impl Slot {
 
 /// The number that fills the first cell of `text`, and the text after it.
 #[inline(always)]
-pub(super) fn leading_number(text: &[u8], mark: u8, delimiter: Delimiter) -> Option<(f64, &[u8])> {
-    let fills_cell = |(value, length): (f64, usize)| {
-        delimiter.ends_cell(*text.get(length)?).then(|| (value, &text[length..]))
+pub(super) fn leading_number(
+    set: InstructionSet,
+    text: &[u8],
+    mark: u8,
+    delimiter: Delimiter,
+) -> Option<(f64, &[u8])> {
+    let (value, length) = match leading_decimal(set, text, mark) {
+        Some((value, length)) if delimiter.ends_cell(*text.get(length)?) => (value, length),
+        _ if mark == b'.' => fast_float2::parse_partial::<f64, _>(text).ok()?,
+        _ => return None,
     };
-    leading_decimal(text, mark).and_then(fills_cell).or_else(|| {
-        let (value, length) =
-            (mark == b'.').then(|| fast_float2::parse_partial::<f64, _>(text).ok())??;
-        fills_cell((value, length)).filter(|_| !value.is_infinite())
-    })
+    (delimiter.ends_cell(*text.get(length)?) && !value.is_infinite())
+        .then(|| (value, &text[length..]))
 }
 
 /// The first cell of `text` and the text after it, unless its quotes need the CSV library.

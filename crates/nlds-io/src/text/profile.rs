@@ -1,12 +1,10 @@
 //! What the first cells of a column hold, and how they write their numbers.
 
 use super::number::{self, Missing, Reading};
-use crate::{
-    Decimal, Delimiter,
-    plan::Kind,
-    rows::Tally,
-    time::{DateParser, time_of_day},
-};
+use crate::plan::Kind;
+use crate::rows::Tally;
+use crate::time::{DateParser, time_of_day};
+use crate::{Decimal, Delimiter};
 
 /// Cells that can only be read with a decimal point, and only with a decimal comma.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use jiff::{SignedDuration, Span, civil::DateTime};
+use jiff::civil::DateTime;
+use jiff::{SignedDuration, Span};
 use serde::{Deserialize, Serialize};
 
 use super::{DAY, EPOCH, trials};

@@ -1,7 +1,9 @@
 //! Follows a clock row by row, in both orders of day and month until one fails.
 
 use super::{Clock, Cut, IMPOSSIBLE, Readings};
-use crate::{DateOrder, Problem, Result, limits::HEAD_ROWS, rows::Rows};
+use crate::limits::HEAD_ROWS;
+use crate::rows::Rows;
+use crate::{DateOrder, Problem, Result};
 
 const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
 

@@ -1,10 +1,9 @@
 //! Dates and times of day in their usual spellings.
 
-use jiff::{
-    ToSpan,
-    civil::{Date, Time, Weekday, date},
-    fmt::{strtime::BrokenDownTime, temporal::Pieces},
-};
+use jiff::ToSpan;
+use jiff::civil::{Date, Time, Weekday, date};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::Pieces;
 
 use super::{DAY, EPOCH};
 
@@ -54,22 +53,34 @@ impl Stamp {
 #[derive(Default)]
 pub(crate) struct DateParser {
     last_used: Option<usize>,
-    /// The text before the last plain time of day, and the midnight that it means.
-    day: Option<(Vec<u8>, Stamp)>,
+    day: Option<Day>,
+}
+
+/// The text before and after the last plain time of day, and the midnight that the two mean.
+struct Day {
+    date: Vec<u8>,
+    zone: Vec<u8>,
+    midnight: Stamp,
 }
 
 impl DateParser {
     pub(crate) fn parse(&mut self, cell: &[u8]) -> Option<Stamp> {
-        if let Some((day, midnight)) = &self.day
-            && let Some(seconds) = cell.strip_prefix(&day[..]).and_then(plain_time)
+        if let Some(Day { date, zone, midnight }) = &self.day
+            && let Some((seconds, rest)) = cell.strip_prefix(&date[..]).and_then(leading_time)
+            && rest.iter().eq(zone)
         {
             return Some(midnight.later(seconds));
         }
         let stamp = self.parse_anew(cell)?;
         if let Some(gap) = cell.iter().rposition(|byte| b" T".contains(byte))
-            && let Some(seconds) = plain_time(&cell[gap + 1..])
+            && let Some((seconds, zone @ ([] | [b'Z'] | [b'+' | b'-', ..]))) =
+                leading_time(&cell[gap + 1..])
         {
-            self.day = Some((cell[..=gap].to_vec(), stamp.later(-seconds)));
+            // A row's time has the same bits whether or not it is the first of its day to be read.
+            let readings = stamp.later(-seconds).readings.map(f64::round);
+            let midnight = Stamp { readings, ..stamp };
+            self.day = Some(Day { date: cell[..=gap].to_vec(), zone: zone.to_vec(), midnight });
+            return Some(midnight.later(seconds));
         }
         Some(stamp)
     }
@@ -151,24 +162,32 @@ fn spelled(forms: &[&str], cell: &[u8]) -> Option<Stamp> {
     Some(Stamp { readings, two_orders: true, ..both[0].or(both[1])? })
 }
 
-/// `HH:MM` or `HH:MM:SS`, up to the `24:00` that ends a day.
-fn plain_time(text: &[u8]) -> Option<f64> {
-    let pair = |at: usize| match text[at..] {
-        [tens @ b'0'..=b'5', ones @ b'0'..=b'9', ..] => {
-            Some(f64::from(10 * (tens - b'0') + (ones - b'0')))
+/// `HH:MM`, `HH:MM:SS` or `HH:MM:SS.fff`, up to the `24:00` that ends a day, and the text after it.
+fn leading_time(text: &[u8]) -> Option<(f64, &[u8])> {
+    let pair = |tens: u8, ones: u8| {
+        let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+        (tens < 6 && ones < 10).then(|| u32::from(10 * tens + ones))
+    };
+    let [a, b, b':', c, d, ref rest @ ..] = *text else { return None };
+    let minutes = 60 * pair(a, b)? + pair(c, d)?;
+    let (seconds, fraction, rest) = match *rest {
+        [b':', e, f, b'.', ref rest @ ..] => {
+            let count = rest.iter().take(9).take_while(|byte| byte.is_ascii_digit()).count();
+            let (digits, rest) = rest.split_at(count);
+            let append = |(sum, unit): (u32, u32), digit: &u8| {
+                (10 * sum + u32::from(digit - b'0'), 10 * unit)
+            };
+            let (sum, unit) = digits.iter().fold((0, 1), append);
+            (pair(e, f)?, f64::from(sum) / f64::from(unit), rest)
         }
-        _ => None,
+        [b':', e, f, ref rest @ ..] => (pair(e, f)?, 0.0, rest),
+        _ => (0, 0.0, rest),
     };
-    let seconds = match text {
-        [_, _, b':', _, _] => 0.0,
-        [_, _, b':', _, _, b':', _, _] => pair(6)?,
-        _ => return None,
-    };
-    Some(3600.0 * pair(0)? + 60.0 * pair(3)? + seconds).filter(|&time| time <= DAY)
+    Some((f64::from(60 * minutes + seconds) + fraction, rest)).filter(|&(time, _)| time <= DAY)
 }
 
 fn zoned_time(text: &[u8]) -> Option<(f64, Option<i32>)> {
-    if let Some(seconds) = plain_time(text) {
+    if let Some((seconds, [])) = leading_time(text) {
         return Some((seconds, None));
     }
     let mut text = text.to_vec();

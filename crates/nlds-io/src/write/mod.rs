@@ -1,6 +1,7 @@
 //! Writing files, so that a failure leaves any earlier one whole.
 
 mod output;
+mod replacement;
 mod table;
 
 pub use output::{Output, check_outputs};

@@ -1,18 +1,18 @@
 //! An output file that appears whole or not at all.
 
-use std::{
-    fs::{self, File},
-    io::{self, BufWriter, Write},
-    path::{Path, PathBuf},
-};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
-use crate::{Error, Problem, Result, source::is_stdio};
+use super::replacement::Replacement;
+use crate::source::is_stdio;
+use crate::{Error, Problem, Result};
 
 enum Target {
-    Replacing(AtomicWriteFile),
+    Replacing(Replacement),
     /// A device or pipe, which cannot be replaced.
     Direct(Box<dyn Write + Send>),
 }
@@ -107,13 +107,13 @@ impl Target {
             return Ok(Self::Direct(Box::new(io::stdout())));
         }
         if !path.exists() {
-            return AtomicWriteFile::open(path).map(Self::Replacing);
+            return Replacement::open(path).map(Self::Replacing);
         }
         // Opening it also refuses a read-only file, which a rename would replace.
         let file = File::options().append(true).open(path)?;
         if file.metadata()?.is_file() && !path.starts_with("/dev/fd") {
             // A symbolic link stays one, and its target gets the new content.
-            AtomicWriteFile::open(fs::canonicalize(path)?).map(Self::Replacing)
+            Replacement::open(&fs::canonicalize(path)?).map(Self::Replacing)
         } else {
             Ok(Self::Direct(Box::new(file)))
         }

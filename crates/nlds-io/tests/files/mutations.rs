@@ -8,13 +8,12 @@ use nlds_io::{
     DateOrder, Decimal, Delimiter, Encoding, ModelFile, RowRange, Stream, StreamOptions, TimeColumn,
 };
 use nlds_model::Link;
-use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{
-    saved::{MODEL_V1, NOTES},
-    support::*,
-};
+use crate::saved::{MODEL_V1, NOTES};
+use crate::support::*;
 
 #[rustfmt::skip]
 const FRAGMENTS: [&str; 36] = [

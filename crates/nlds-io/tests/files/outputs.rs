@@ -24,6 +24,17 @@ fn tables_read_back_to_the_same_names_and_bits() {
 }
 
 #[test]
+fn a_table_that_reaches_the_disk_while_it_is_written_is_whole() {
+    let values: Vec<f64> = (0..2_000_000).map(|index| f64::from(index).sqrt()).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("t.npy");
+    let mut table = TableWriter::create(&path, &["a", "b"], 1_000_000).unwrap();
+    values.chunks(50_000).for_each(|rows| table.write(rows).unwrap());
+    table.finish().unwrap();
+    assert!(read(fs::read(&path).unwrap(), &defaults()).trajectory.values() == values);
+}
+
+#[test]
 fn names_stay_text_in_a_spreadsheet() {
     let path = file("");
     let mut table = TableWriter::create_timed(&path, "time", &["=cmd()", "+a", "b"], 1).unwrap();

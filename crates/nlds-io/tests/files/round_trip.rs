@@ -2,13 +2,12 @@
 
 use std::io::Cursor;
 
-use jiff::{ToSpan, civil::date};
+use jiff::ToSpan;
+use jiff::civil::date;
 use nlds_io::{Stream, StreamOptions};
-use proptest::{
-    prelude::*,
-    sample::select,
-    test_runner::{Config, RngSeed},
-};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
 
 use crate::support::*;
 

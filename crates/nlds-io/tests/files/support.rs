@@ -1,9 +1,7 @@
 //! Reads bytes through both front ends, and checks that they agree.
 
-use std::{
-    io::{Cursor, Read, Write},
-    ops::Range,
-};
+use std::io::{Cursor, Read, Write};
+use std::ops::Range;
 
 use nlds_io::{Batch, Cut, Data, Error, ReadOptions, Result, Stream, StreamOptions};
 use nlds_model::Trajectory;
