@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import baselines
@@ -37,9 +38,12 @@ class Job:
     # What a program must do besides, for the comparison of whole processes.
     files: Callable[[], object] = field(default=lambda: None)
     exact: Matrix | None = None
+    # Run before each timing of `files`.
+    prepare: Callable[[], object] = field(default=lambda: None)
 
 
-def timed(work: Callable[[], object]) -> float:
+def timed(work: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> float:
+    prepare()
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
@@ -110,11 +114,23 @@ def online(request: Request) -> Job:
 def simulate(request: Request) -> Job:
     run = partial(baselines.simulate_numba, np.array(request["matrix"]), request["steps"], SLOPE)
     x = run()
-    return Job({"numba": run}, lambda: np.save(request["path"], x))
+    path = Path(request["path"])
+    return Job({"numba": run}, lambda: np.save(path, x), prepare=path.unlink)
 
 
 def read_csv(request: Request) -> Job:
-    return Job({"polars": lambda: pl.read_csv(request["path"])})
+    read = partial(pl.read_csv, request["path"])
+    if "time" not in read(n_rows=1).columns:
+        return Job({"polars": read})
+    # nlds parses the times, so polars does too, in each of its ways.
+    parse = pl.col("time").str.to_datetime("%Y-%m-%d %H:%M:%S", cache=False)
+    return Job(
+        {
+            "polars, then to_datetime": lambda: read().with_columns(parse),
+            "polars with a schema": lambda: read(schema_overrides={"time": pl.Datetime}),
+            "polars with try_parse_dates": lambda: read(try_parse_dates=True),
+        }
+    )
 
 
 def var(request: Request) -> Job:
@@ -184,7 +200,7 @@ def answer(request: Request) -> dict[str, Any]:
             {"name": name, "seconds": best_seconds(work), "error": distance(work(), job.exact)}
             for name, work in job.peers.items()
         ],
-        "file_seconds": min(timed(job.files) for _ in range(5)),
+        "file_seconds": min(timed(job.files, job.prepare) for _ in range(5)),
         "our_error": distance(request.get("weights"), job.exact),
     }
 

@@ -61,6 +61,8 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
+    // Freeing a large block teaches glibc to reuse the blocks below it, and not map each anew.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
     if let Some(threads) = cli.threads {
         let threads = threads.min(std::thread::available_parallelism().unwrap_or(threads));
         rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;

@@ -1,7 +1,7 @@
 //! Tables, arrays and models, in and out of files.
 //!
 //! [`load`] reads delimited text or NumPy arrays, as people really save them, into one
-//! [`Trajectory`](nlds_model::Trajectory). A [`Stream`] gives the same rows batch by batch, in flat
+//! [`Trajectory`]. A [`Stream`] gives the same rows batch by batch, in flat
 //! memory. Both say in a [`FileReport`] what they made of each column and line, and refuse to guess
 //! where a file is ambiguous.
 //!

@@ -13,7 +13,7 @@ pub fn large_buffer<T: bytemuck::Zeroable>(length: usize) -> Option<Vec<T>> {
 #[allow(unsafe_code, reason = "no safe call gives this advice; docs/performance.md has its gain")]
 pub fn prefer_huge_pages<T>(buffer: &Vec<T>) {
     const PAGE: usize = 4 << 10;
-    const WORTHWHILE: usize = 4 << 20;
+    const WORTHWHILE: usize = 3 << 20;
     let (start, bytes) = (buffer.as_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
     if bytes >= WORTHWHILE {
         // Advising whole pages keeps the allocator's mapping in one piece, so it can grow in place.

@@ -8,7 +8,7 @@ use nlds_linalg::{Float, Panel};
 use crate::{Factor, Regressors, Samples, Scaling};
 
 /// Rows are turned into columns about this many bytes at a time, to stay in the nearest cache.
-const WINDOW_BYTES: usize = 16 << 10;
+const WINDOW_BYTES: usize = 8 << 10;
 
 /// A cursor over [`Samples`] that holds a few hundred of them at a time, a column per variable.
 #[derive(Debug)]
@@ -128,7 +128,7 @@ impl<'a, T: Float> Block<'a, T> {
                 product.copy_from_slice(values);
                 for factor in factors {
                     for (entry, &value) in product.iter_mut().zip(factor) {
-                        *entry = *entry * value;
+                        *entry *= value;
                     }
                 }
                 values = product;

@@ -17,11 +17,11 @@ pub struct Columns {
 
 impl Columns {
     /// The most states that a system may have. Its noise covariance then takes 200 MB.
-    pub const MAX_STATES: usize = 5_000;
+    const MAX_STATES: usize = 5_000;
     /// The most inputs that a system may have.
-    pub const MAX_INPUTS: usize = 10_000;
+    const MAX_INPUTS: usize = 10_000;
 
-    /// Columns with the given names, which must differ from each other.
+    /// Columns with the given names, which must differ: at most 5,000 states and 10,000 inputs.
     pub fn new<S: Into<String>>(
         states: impl IntoIterator<Item = S>,
         inputs: impl IntoIterator<Item = S>,

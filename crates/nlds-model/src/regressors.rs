@@ -27,13 +27,15 @@ pub struct Regressors {
 
 impl Regressors {
     /// The most regressors that a design may have. Their Gram matrix then takes 800 MB.
-    pub const MAX_COUNT: usize = 10_000;
+    const MAX_COUNT: usize = 10_000;
     /// The longest lag that a design may have.
-    pub const MAX_LAG: usize = 10_000;
+    const MAX_LAG: usize = 10_000;
     /// The highest degree that a design may have.
-    pub const MAX_DEGREE: usize = 20;
+    const MAX_DEGREE: usize = 20;
 
-    /// Lists the regressors, or refuses a design that is empty or past the limits.
+    /// Lists the regressors, of which there must be from 1 to 10,000.
+    ///
+    /// The longest lag allowed is 10,000, and the highest degree 20.
     pub fn new(columns: &Columns, design: &Design) -> Result<Self, ModelError> {
         let (states, width) = (columns.states().len(), columns.width());
         let input_lags = design.input_lag_range();

@@ -62,13 +62,13 @@ impl Scaling {
 
     /// What is subtracted from each regressor.
     #[inline]
-    pub fn centres(&self) -> &[f64] {
+    pub(crate) fn centres(&self) -> &[f64] {
         &self.centres
     }
 
     /// What each centred regressor is multiplied by.
     #[inline]
-    pub fn gains(&self) -> &[f64] {
+    pub(crate) fn gains(&self) -> &[f64] {
         &self.gains
     }
 

@@ -7,7 +7,7 @@ use plotters::style::text_anchor::HPos;
 use crate::canvas::{
     CHARACTER, INK, PIXEL, PlotError, Position, aligned, fit, font, render, text_width,
 };
-use crate::{Axis, Series};
+use crate::{Axis, Colour, Series};
 
 const MARGIN: i32 = 12 * PIXEL;
 const LEGEND_ROW: i32 = 20 * PIXEL;
@@ -38,7 +38,7 @@ impl Chart {
 
     /// Adds a series on top of the others.
     pub fn with(mut self, mut series: Series) -> Self {
-        series.colour.get_or_insert(self.series.len());
+        series.colour.get_or_insert(Colour::nth(self.series.len()));
         self.series.push(series);
         self
     }

@@ -17,11 +17,13 @@
 mod axis;
 mod canvas;
 mod chart;
+mod colour;
 mod heat_map;
 mod series;
 
 pub use axis::Axis;
 pub use canvas::PlotError;
 pub use chart::Chart;
+pub use colour::Colour;
 pub use heat_map::HeatMap;
 pub use series::{Series, Style};

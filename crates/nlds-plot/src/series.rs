@@ -3,19 +3,8 @@
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 
+use crate::Colour;
 use crate::canvas::{Canvas, PIXEL, PlotError, Position};
-
-/// Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-const PALETTE: [RGBColor; 8] = [
-    RGBColor(0x00, 0x72, 0xb2),
-    RGBColor(0xd5, 0x5e, 0x00),
-    RGBColor(0x00, 0x9e, 0x73),
-    RGBColor(0x00, 0x00, 0x00),
-    RGBColor(0xe6, 0x9f, 0x00),
-    RGBColor(0x56, 0xb4, 0xe9),
-    RGBColor(0xcc, 0x79, 0xa7),
-    RGBColor(0x99, 0x99, 0x99),
-];
 
 /// How a series' points are shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,7 +27,7 @@ pub struct Series {
     pub(crate) points: Vec<(f64, f64)>,
     pub(crate) band: Vec<(f64, f64, f64)>,
     style: Style,
-    pub(crate) colour: Option<usize>,
+    pub(crate) colour: Option<Colour>,
 }
 
 impl Series {
@@ -58,15 +47,9 @@ impl Series {
         Self { style, ..self }
     }
 
-    /// Takes this place in the palette, in place of the series' own place in its chart.
-    ///
-    /// The palette is blue, vermilion, green, black, orange, sky blue, purple and grey.
-    pub fn colour(self, place: usize) -> Self {
-        Self { colour: Some(place), ..self }
-    }
-
-    fn place(&self) -> usize {
-        self.colour.unwrap_or_default() % PALETTE.len()
+    /// Takes this colour, and not that of the series' place in its chart.
+    pub fn colour(self, colour: Colour) -> Self {
+        Self { colour: Some(colour), ..self }
     }
 
     pub(crate) fn draw_band(
@@ -77,7 +60,7 @@ impl Series {
     ) -> Result<(), PlotError> {
         let outline: Vec<_> =
             thin(lower).into_iter().chain(thin(upper).into_iter().rev()).collect();
-        Ok(canvas.draw(&Polygon::new(outline, PALETTE[self.place()].mix(0.18)))?)
+        Ok(canvas.draw(&Polygon::new(outline, self.colour.unwrap_or_default().rgb().mix(0.18)))?)
     }
 
     /// Draws an unbroken `path`, with any markers at `marks`.
@@ -87,7 +70,7 @@ impl Series {
         path: &[Position],
         marks: &[Position],
     ) -> Result<(), PlotError> {
-        let colour = PALETTE[self.place()];
+        let colour = self.colour.unwrap_or_default().rgb();
         let path = thin(path);
         let crowded = path.len() > 300;
         let stroke = colour.stroke_width(if crowded { PIXEL } else { 2 * PIXEL } as u32);
@@ -109,7 +92,7 @@ impl Series {
         marks.dedup_by_key(|mark| cell(mark));
         for (x, y) in marks {
             let (corners, fill) = ([(x - size, y - size), (x + size, y + size)], colour.filled());
-            match self.place() % 3 {
+            match self.colour.unwrap_or_default() as usize % 3 {
                 0 => canvas.draw(&Circle::new((x, y), size, fill))?,
                 1 => canvas.draw(&Rectangle::new(corners, fill))?,
                 _ => canvas.draw(&TriangleMarker::new((x, y), size + 2 * PIXEL, fill))?,

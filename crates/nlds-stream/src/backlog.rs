@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use nlds_linalg::prefer_huge_pages;
 use nlds_model::{Regressors, Samples, Segment};
 use serde::{Deserialize, Serialize};
 
@@ -81,6 +82,11 @@ impl Backlog {
     pub fn append(&mut self, rows: &[f64]) {
         let count = rows.len() / self.width;
         let targets = self.rows() + self.seeds_missing().min(count)..self.rows() + count;
+        if self.values.capacity() - self.values.len() < rows.len() {
+            // Growing in long strides lets a wide warm-up have huge pages.
+            self.values.reserve(rows.len().max(3 * self.values.len()));
+            prefer_huge_pages(&self.values);
+        }
         self.values.extend_from_slice(rows);
         self.segment_rows += count;
         self.waiting += targets.len();

@@ -39,7 +39,7 @@ pub struct Sgd {
     pub step: Option<f64>,
     /// B: the samples learned from in each buffer.
     pub buffer: usize,
-    /// u: the samples left out before them.
+    /// u: the samples left out before them. B + u may be at most 10⁷.
     pub gap: usize,
     /// t₀: the buffers left out of the average. Until they have passed, the estimate is the iterate.
     pub average_from: usize,
@@ -71,7 +71,7 @@ pub enum Order {
 
 impl Sgd {
     /// The most samples that a buffer and its gap may hold together.
-    pub const MAX_SPAN: usize = 10_000_000;
+    const MAX_SPAN: usize = 10_000_000;
 
     /// S = B + u.
     pub(crate) fn span(&self) -> usize {

@@ -47,7 +47,7 @@ pub struct State {
 
 impl Snapshot {
     /// The version of the layout that this crate writes.
-    pub const VERSION: u32 = 1;
+    const VERSION: u32 = 1;
 }
 
 impl Learner {

@@ -2,12 +2,12 @@
 
 use nlds_sim::{Link, NoiseLaw, System};
 
-use super::{Bench, heading, milliseconds};
+use super::{Bench, milliseconds, print_table};
 
 const SHAPES: [(usize, usize); 3] = [(3, 200), (5, 1_000_000), (40, 20_000)];
 
 /// `real` is a leaky ReLU system, `counts` and `events` suit their links, and `trials` has 8 rows to each.
-const LINES: [&str; 21] = [
+const LINES: [&str; 22] = [
     "fit real.npy",
     "fit real.npy --link leaky-relu:0.5 --errors none -o model",
     "fit real.npy --link leaky-relu:0.5 --errors robust",
@@ -28,6 +28,7 @@ const LINES: [&str; 21] = [
     "score model real.npy",
     "forecast model real.npy --steps 12",
     "stream real.npy --link tanh:8",
+    "stream real.npy --link leaky-relu:0.5 --half-life 5000 --every 10000",
     "stream real.npy --link leaky-relu:0.5 --method rer",
 ];
 
@@ -54,19 +55,16 @@ impl Bench {
             timings.push(LINES.map(|line| self.process(line)));
         }
         let shapes = SHAPES.map(|(dim, steps)| format!("{dim} × {steps}"));
-        heading(
-            "Other features, in ms for the whole process",
-            &["nlds", &shapes[0], &shapes[1], &shapes[2]],
-        );
-        for (index, line) in LINES.iter().enumerate() {
-            let cell = |timing: &anyhow::Result<f64>| {
-                timing.as_ref().map_or("refused".into(), |&seconds| milliseconds(seconds))
-            };
-            println!(
-                "| `{line}` | {} |",
-                timings.iter().map(|shape| cell(&shape[index])).collect::<Vec<_>>().join(" | ")
-            );
-        }
+        let cell = |timing: &anyhow::Result<f64>| {
+            timing.as_ref().map_or("refused".into(), |&seconds| milliseconds(seconds))
+        };
+        let row = |(index, line): (usize, &&str)| {
+            let cells = timings.iter().map(|shape| cell(&shape[index]));
+            [format!("`{line}`")].into_iter().chain(cells).collect()
+        };
+        let rows: Vec<_> = LINES.iter().enumerate().map(row).collect();
+        let header = ["nlds", &shapes[0], &shapes[1], &shapes[2]];
+        print_table("Other features, in ms for the whole process", &header, &rows);
         Ok(())
     }
 }

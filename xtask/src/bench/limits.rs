@@ -1,13 +1,17 @@
 //! The gradient pass beside what the machine can do.
 
+use std::fs::File;
+use std::io::Write;
+
 use nlds_model::{Also, Design, Precision, ProxyLoss, Samples};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::jobs::paper_system;
-use super::{Bench, best_seconds, heading, milliseconds};
+use super::systems::paper_system;
+use super::{Bench, best_seconds, milliseconds, print_table};
 
 const GEMM_SIZE: usize = 2_000;
+const DISK_BYTES: usize = 64 << 20;
 
 impl Bench {
     pub(super) fn limits(&mut self) -> anyhow::Result<()> {
@@ -21,13 +25,14 @@ impl Bench {
         let read = || anyhow::Ok(values.par_chunks(1 << 16).all(nlds_linalg::all_finite));
         let bandwidth = size_of_val(&values[..]) as f64 / best_seconds(read)?.0;
 
-        let title = format!(
-            "One gradient pass. NumPy's GEMM does {:.0} GFLOP/s in f32 and {:.0} in f64, and memory is read at {:.0} GB/s",
-            rates[0].1 / 1e9,
-            rates[1].1 / 1e9,
-            bandwidth / 1e9,
-        );
-        heading(&title, &["case", "precision", "ms", "limit", "share of the limit"]);
+        let write = || {
+            let mut file = File::create(self.nlds.path("zeros"))?;
+            file.write_all(&vec![0; DISK_BYTES])?;
+            Ok(file.sync_all()?)
+        };
+        let disk = DISK_BYTES as f64 / self.best_seconds_to_write("zeros", write)?;
+
+        let mut rows = Vec::new();
         for (dim, steps) in [(5, 2_000_000), (32, 200_000), (128, 100_000), (512, 30_000)] {
             let system = paper_system(dim)?;
             let (model, data) = (system.model(), system.simulate(steps, 1)?);
@@ -35,24 +40,28 @@ impl Bench {
                 (Samples::new(&data, &Design::paper())?, (0..dim).collect::<Vec<_>>());
             let loss = ProxyLoss::new(&samples, model.link());
             for (precision, rate) in rates {
-                let seconds = best_seconds(|| {
-                    anyhow::Ok(loss.pass(model.weights(), &states, precision, Also::Nothing))
-                })?
-                .0;
-                let (compute, memory) = (
-                    (4 * dim * dim * steps) as f64 / rate,
-                    size_of_val(data.values()) as f64 / bandwidth,
-                );
-                let (limit, share) = (
-                    if compute > memory { "GEMM" } else { "memory" },
-                    100.0 * compute.max(memory) / seconds,
-                );
-                println!(
-                    "| {dim} × {steps} | {precision:?} | {} | {limit} | {share:.0}% |",
-                    milliseconds(seconds)
-                );
+                let pass =
+                    || anyhow::Ok(loss.pass(model.weights(), &states, precision, Also::Nothing));
+                let seconds = best_seconds(pass)?.0;
+                let compute = (4 * dim * dim * steps) as f64 / rate;
+                let memory = size_of_val(data.values()) as f64 / bandwidth;
+                rows.push(vec![
+                    format!("{dim} × {steps}"),
+                    format!("{precision:?}"),
+                    milliseconds(seconds),
+                    if compute > memory { "GEMM" } else { "memory" }.into(),
+                    format!("{:.0}%", 100.0 * compute.max(memory) / seconds),
+                ]);
             }
         }
+        let header = ["case", "precision", "ms", "limit", "share of the limit"];
+        print_table("One gradient pass", &header, &rows);
+        let [single, double, memory, disk] =
+            [rates[0].1, rates[1].1, bandwidth, disk].map(|rate| rate / 1e9);
+        println!(
+            "\nNumPy's GEMM does {single:.0} GFLOP/s in f32 and {double:.0} in f64. Memory is read at \
+             {memory:.0} GB/s, and a plain write\nand sync puts {disk:.2} GB/s on the disk."
+        );
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Measurements along an axis, summarised over seeds.
 
-use nlds_plot::{Series, Style};
+use nlds_plot::{Colour, Series, Style};
 use statrs::statistics::Statistics;
 
 /// A median, with the 10th and 90th percentiles.
@@ -24,19 +24,6 @@ impl Point {
 pub fn quantile(draws: &[f64], share: f64) -> f64 {
     let rank = (share * (draws.len() - 1) as f64).round() as usize;
     *draws.to_vec().select_nth_unstable_by(rank, f64::total_cmp).1
-}
-
-/// Places in the palette.
-#[derive(Clone, Copy, Debug)]
-pub enum Colour {
-    Blue,
-    Vermilion,
-    Green,
-    Black,
-    Orange,
-    Sky,
-    Purple,
-    Grey,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +60,7 @@ impl Curve {
             .band(
                 self.points.iter().filter(|_| spread).map(|point| (point.x, point.low, point.high)),
             )
-            .colour(self.colour as usize)
+            .colour(self.colour)
             .style(self.style)
     }
 

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use nlds_offline::{Design, FitError, Method, Offline, Samples, Steps};
+use nlds_plot::Colour;
 use nlds_stream::{Online, Order, Sgd, StreamError};
 
-use super::curve::{Colour, Curve, Point};
+use super::curve::{Curve, Point};
 use super::systems::Run;
 
 #[derive(Clone, Copy, Debug)]

@@ -3,7 +3,7 @@
 use nlds_eval::{Diagnostics, Predictions};
 use nlds_model::{Samples, Scaling, Trajectory};
 use nlds_offline::StepKind;
-use nlds_plot::{Axis, Chart, HeatMap, Series, Style};
+use nlds_plot::{Axis, Chart, Colour, HeatMap, Series, Style};
 
 use super::{Figure, Subject};
 
@@ -50,10 +50,12 @@ fn predictions(Subject { data, model, .. }: &Subject<'_>) -> anyhow::Result<Figu
             Axis::linear(name).limits(low - 0.1 * (high - low), high + 0.1 * (high - low)),
         )
         .size(WIDTH, 220)
-        .with(series("observed", &observed).colour(3))
-        .with(series("one step ahead", &|row| of(&predicted.one_step, row)).colour(5))
+        .with(series("observed", &observed).colour(Colour::Black))
+        .with(series("one step ahead", &|row| of(&predicted.one_step, row)).colour(Colour::Sky))
         .with(
-            series("free run", &|row| of(&predicted.free_run, row)).colour(1).style(Style::Dashed),
+            series("free run", &|row| of(&predicted.free_run, row))
+                .colour(Colour::Vermilion)
+                .style(Style::Dashed),
         )
         .svg()
     };
@@ -97,7 +99,7 @@ fn autocorrelation(subject: &Subject<'_>, diagnostics: &Diagnostics) -> anyhow::
     let (bound, lags) = (diagnostics.chance_correlation(), correlations[0].len().max(2) as f64);
     let chance = Series::new("", [(1.0, 0.0), (lags, 0.0)])
         .band([(1.0, -bound, bound), (lags, -bound, bound)])
-        .colour(7);
+        .colour(Colour::Grey);
     let mut chart = Chart::new(Axis::linear("lag"), Axis::linear("autocorrelation"))
         .size(WIDTH, 280)
         .with(chance);
@@ -106,7 +108,7 @@ fn autocorrelation(subject: &Subject<'_>, diagnostics: &Diagnostics) -> anyhow::
         chart = chart.with(
             Series::new(&subject.model.columns().states()[state], points)
                 .style(Style::LineAndPoints)
-                .colour(place),
+                .colour(Colour::nth(place)),
         );
     }
     let caption = "If the model has caught the dynamics, about 95% of the points lie in the grey band. The most correlated states are shown.";

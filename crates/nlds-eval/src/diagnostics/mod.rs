@@ -6,7 +6,7 @@ mod warning;
 mod whiteness;
 
 pub use link_fit::LinkPoint;
-use nlds_model::{Family, Model, Trajectory};
+use nlds_model::{Family, Model, Samples, Trajectory};
 pub use warning::Warning;
 pub use whiteness::Whiteness;
 
@@ -47,33 +47,34 @@ pub struct Diagnostics {
 /// Checks `model` on `data`. Residuals of counts and events are divided by their standard deviations.
 pub fn diagnose(model: &Model, data: &Trajectory<'_>) -> Result<Diagnostics, EvalError> {
     let all = samples_of(model, data, 0)?;
-    let (family, link) = (model.noise().family, model.link());
     let examined = all.len().min((MAX_VALUES / model.regressors().states()).max(4096));
     let samples = all.select(std::iter::once(all.len() - examined..all.len()));
-    let arguments = collect(model, &samples, |block| block.arguments);
-
-    let mut residuals = arguments.clone();
-    for (state, column) in residuals.iter_mut().enumerate() {
-        link.apply(samples.instruction_set(), column);
-        for (mean, row) in column.iter_mut().zip(samples.targets()) {
-            *mean = (row[state] - *mean) / family.variance(*mean).sqrt();
-        }
-        standardise(column);
-    }
     let fourth_moment =
         |column: &Vec<f64>| column.iter().map(|value| value.powi(4)).sum::<f64>() / examined as f64;
-    let (autocorrelation, whiteness) = whiteness::measure(&residuals, &samples);
+    let growth = || stability::growth(model, &samples);
+    let of_residuals = || {
+        let arguments = collect(model, &samples, |block| block.arguments);
+        let residuals = standard_residuals(model, &samples, &arguments);
+        let observed_link = link_fit::observe(&arguments, &samples);
+        (whiteness::measure(&residuals, &samples), observed_link, arguments, residuals)
+    };
+    let (((autocorrelation, whiteness), observed_link, arguments, residuals), growth) =
+        if samples.is_shared() {
+            rayon::join(of_residuals, growth)
+        } else {
+            (of_residuals(), growth())
+        };
     let mut diagnostics = Diagnostics {
         samples: examined,
         whiteness,
         autocorrelation,
         excess_kurtosis: residuals.iter().map(|column| fourth_moment(column) - 3.0).collect(),
-        growth: stability::growth(model, &samples),
+        growth,
         responsive_share: arguments
             .iter()
             .map(|column| link_fit::responsive_share(model, column))
             .collect(),
-        observed_link: link_fit::observe(&arguments, &samples),
+        observed_link,
         warnings: Vec::new(),
     };
     diagnostics.warnings = diagnostics.judge(model, all.len());
@@ -105,6 +106,23 @@ impl Diagnostics {
         ];
         warnings.into_iter().flatten().collect()
     }
+}
+
+/// Each state's residuals at the link's `arguments`, with mean 0 and variance 1.
+fn standard_residuals(
+    model: &Model,
+    samples: &Samples<'_>,
+    arguments: &[Vec<f64>],
+) -> Vec<Vec<f64>> {
+    let mut residuals = arguments.to_vec();
+    for (state, column) in residuals.iter_mut().enumerate() {
+        model.link().apply(samples.instruction_set(), column);
+        for (mean, row) in column.iter_mut().zip(samples.targets()) {
+            *mean = (row[state] - *mean) / model.noise().family.variance(*mean).sqrt();
+        }
+        standardise(column);
+    }
+    residuals
 }
 
 /// Mean 0 and variance 1, or all zeros for a constant.

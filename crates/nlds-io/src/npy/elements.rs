@@ -65,8 +65,12 @@ impl Elements {
         } else {
             C_BLOCK.max(C_ROWS * columns as u64).min(FORTRAN_BLOCK)
         };
-        let least = if self.next_row == 0 { HEAD_ROWS as u64 } else { 1 };
-        let wanted = (block / columns as u64).max(least.min(FORTRAN_BLOCK / columns as u64));
+        let rows_in = |values: u64| (values / columns as u64).max(1);
+        // The first rows only settle what the columns are, and a load may then read them again.
+        let wanted = match self.next_row {
+            0 if !is_fortran => rows_in(FORTRAN_BLOCK).min(HEAD_ROWS as u64),
+            _ => rows_in(block),
+        };
         let count = match steps - self.next_row % steps {
             _ if !is_fortran => wanted,
             left if left < steps || wanted < steps => wanted.min(left),

@@ -67,7 +67,7 @@ pub trait LinkFunction: fmt::Display + Send + Sync {
             set,
             entries,
             #[inline(always)]
-            |u| self.value(u),
+            move |u| self.value(u),
         );
     }
 
@@ -77,7 +77,7 @@ pub trait LinkFunction: fmt::Display + Send + Sync {
             set,
             entries,
             #[inline(always)]
-            |u| self.slope(u),
+            move |u| self.slope(u),
         );
     }
 
@@ -87,15 +87,16 @@ pub trait LinkFunction: fmt::Display + Send + Sync {
             set,
             entries,
             #[inline(always)]
-            |u| self.integral(u),
+            move |u| self.integral(u),
         );
     }
 }
 
+#[inline(always)]
 fn replace(set: InstructionSet, entries: &mut [f64], function: impl Fn(f64) -> f64) {
     set.vectorize(
         #[inline(always)]
-        || {
+        move || {
             for entry in entries {
                 *entry = function(*entry);
             }

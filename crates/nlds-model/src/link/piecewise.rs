@@ -72,7 +72,8 @@ impl LinkFunction for Piecewise {
 
     #[inline(always)]
     fn slope(&self, u: f64) -> f64 {
-        if self.low <= u && u <= self.high { 1.0 } else { self.leak }
+        let Self { low, high, leak } = *self;
+        if (low <= u) & (u <= high) { 1.0 } else { leak }
     }
 
     #[inline(always)]

@@ -1,7 +1,5 @@
 //! The inner products among the few samples whose steps are taken together.
 
-#![expect(clippy::needless_range_loop, reason = "one index runs along several arrays at once")]
-
 use bytemuck::Zeroable;
 use pulp::Simd;
 

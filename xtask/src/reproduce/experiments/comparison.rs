@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use nlds_plot::Axis;
+use nlds_plot::{Axis, Colour};
 use nlds_sim::NoiseLaw;
 use nlds_stream::{OpenConstants, Order, Theorem3};
 
@@ -10,7 +10,7 @@ use super::Findings;
 use crate::reproduce::claim::Criterion::{AtLeast, AtMost};
 use crate::reproduce::claim::Verdict::Holds;
 use crate::reproduce::claim::{Claim, SAME, brief};
-use crate::reproduce::curve::{Colour, Curve};
+use crate::reproduce::curve::Curve;
 use crate::reproduce::estimators::{
     BUFFER, Estimator, Moment, QUASI_NEWTON, RER, checkpoints, curves, errors, fixed, summarise,
 };

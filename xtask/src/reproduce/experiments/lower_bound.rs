@@ -5,14 +5,14 @@ use indicatif::HumanCount;
 use nlds_linalg::dot;
 use nlds_lowerbound::HardFamily;
 use nlds_offline::{Columns, Design, FitError, Link, Offline, Trajectory};
-use nlds_plot::{Axis, Style};
+use nlds_plot::{Axis, Colour, Style};
 use nlds_sim::System;
 
 use super::Findings;
 use crate::reproduce::claim::Criterion::AtLeast;
 use crate::reproduce::claim::Verdict::Holds;
 use crate::reproduce::claim::{Claim, SAME, SLOPE_SLACK, brief};
-use crate::reproduce::curve::{Colour, Curve};
+use crate::reproduce::curve::Curve;
 use crate::reproduce::figure::Figure;
 use crate::reproduce::systems::leaky;
 use crate::reproduce::trials::Trials;

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use indicatif::HumanCount;
 use nlds_offline::{Steps, Theorem1};
-use nlds_plot::{Axis, Style};
+use nlds_plot::{Axis, Colour, Style};
 use nlds_sim::System;
 
 use super::Findings;
 use crate::reproduce::claim::Criterion::{AtLeast, AtMost};
 use crate::reproduce::claim::Verdict::Holds;
 use crate::reproduce::claim::{Claim, SAME, SLOPE_SLACK};
-use crate::reproduce::curve::{Colour, Curve, Point};
+use crate::reproduce::curve::{Curve, Point};
 use crate::reproduce::estimators::{Estimator, QUASI_NEWTON, TAIL_AVERAGED_RER, curves, errors};
 use crate::reproduce::figure::{Figure, error_axis};
 use crate::reproduce::systems::{DIM, HORIZON, Run, diagonal, leaky};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use indicatif::HumanCount;
 use nlds_linalg::{dot, norm};
-use nlds_plot::Axis;
+use nlds_plot::{Axis, Colour};
 use nlds_sim::{MomentBounds, Start, System, TailBound};
 use statrs::statistics::Statistics;
 
@@ -11,7 +11,7 @@ use super::Findings;
 use crate::reproduce::claim::Claim;
 use crate::reproduce::claim::Criterion::AtMost;
 use crate::reproduce::claim::Verdict::Holds;
-use crate::reproduce::curve::{Colour, Curve, Point};
+use crate::reproduce::curve::{Curve, Point};
 use crate::reproduce::figure::Figure;
 use crate::reproduce::systems::{DIM, HEAVY_TAILS, HORIZON, diagonal, section_7};
 use crate::reproduce::trials::Trials;

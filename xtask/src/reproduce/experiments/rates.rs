@@ -3,14 +3,14 @@
 use anyhow::Result;
 use indicatif::HumanCount;
 use nlds_offline::Theorem2;
-use nlds_plot::{Axis, Style};
+use nlds_plot::{Axis, Colour, Style};
 use nlds_sim::NoiseLaw;
 
 use super::Findings;
 use crate::reproduce::claim::Criterion::AtMost;
 use crate::reproduce::claim::Verdict::Holds;
 use crate::reproduce::claim::{Claim, SLOPE_SLACK, brief};
-use crate::reproduce::curve::{Colour, Curve};
+use crate::reproduce::curve::Curve;
 use crate::reproduce::estimators::{
     Estimator, QUASI_NEWTON, RER, TAIL_AVERAGED_RER, checkpoints, curves, errors, summarise,
 };

@@ -1,14 +1,14 @@
 //! The upper quantiles of the error under heavy tails.
 
 use anyhow::Result;
-use nlds_plot::Axis;
+use nlds_plot::{Axis, Colour};
 use nlds_sim::Start;
 
 use super::Findings;
 use crate::reproduce::claim::Criterion::AtMost;
 use crate::reproduce::claim::Verdict::Holds;
 use crate::reproduce::claim::{Claim, brief};
-use crate::reproduce::curve::{Colour, Curve, Point, quantile};
+use crate::reproduce::curve::{Curve, Point, quantile};
 use crate::reproduce::estimators::{Estimator, curves, errors};
 use crate::reproduce::figure::{Figure, error_axis};
 use crate::reproduce::systems::{HEAVY_TAILS, Run, section_7};

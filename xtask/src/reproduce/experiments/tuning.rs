@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use nlds_plot::{Axis, Style};
+use nlds_plot::{Axis, Colour, Style};
 use nlds_sim::NoiseLaw;
 use nlds_stream::Order;
 
@@ -11,7 +11,7 @@ use super::comparison::GLMTRON_STEP;
 use crate::reproduce::claim::Criterion::{AtLeast, AtMost};
 use crate::reproduce::claim::Verdict::{Fails, Holds};
 use crate::reproduce::claim::{Claim, SAME, brief};
-use crate::reproduce::curve::{Colour, Curve, Point, quantile};
+use crate::reproduce::curve::{Curve, Point, quantile};
 use crate::reproduce::estimators::{Estimator, RER, curves, errors, fixed, summarise};
 use crate::reproduce::figure::{Figure, error_axis};
 use crate::reproduce::systems::{HEAVY_TAILS, HORIZON, Run, STUDENT_VARIANCE, section_7};
