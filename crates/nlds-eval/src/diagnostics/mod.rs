@@ -114,22 +114,28 @@ fn standard_residuals(
     samples: &Samples<'_>,
     arguments: &[Vec<f64>],
 ) -> Vec<Vec<f64>> {
-    let mut residuals = arguments.to_vec();
-    for (state, column) in residuals.iter_mut().enumerate() {
-        model.link().apply(samples.instruction_set(), column);
-        for (mean, row) in column.iter_mut().zip(samples.targets()) {
-            *mean = (row[state] - *mean) / model.noise().family.variance(*mean).sqrt();
+    let (mut residuals, family) = (arguments.to_vec(), model.noise().family);
+    residuals.iter_mut().for_each(|column| model.link().apply(samples.instruction_set(), column));
+    for (sample, row) in samples.targets().enumerate() {
+        for (column, target) in residuals.iter_mut().zip(row) {
+            let mean = column[sample];
+            column[sample] = match family {
+                Family::Gaussian => target - mean,
+                _ => (target - mean) / family.variance(mean).sqrt(),
+            };
         }
-        standardise(column);
     }
+    residuals.iter_mut().for_each(|column| standardise(column));
     residuals
 }
 
 /// Mean 0 and variance 1, or all zeros for a constant.
 fn standardise(column: &mut [f64]) {
     let count = column.len() as f64;
-    let mean = column.iter().sum::<f64>() / count;
+    let mean = nlds_linalg::sum(column) / count;
     column.iter_mut().for_each(|value| *value -= mean);
     let spread = nlds_linalg::norm(column) / count.sqrt();
-    column.iter_mut().for_each(|value| *value = if spread > 0.0 { *value / spread } else { 0.0 });
+    if spread > 0.0 {
+        column.iter_mut().for_each(|value| *value /= spread);
+    }
 }

@@ -1,5 +1,8 @@
 //! Splits text into records, and records into cells.
 
+use std::borrow::Cow;
+use std::mem;
+
 use memchr::{memchr, memchr_iter, memchr2_iter};
 
 use crate::{Delimiter, MAX_COLUMNS};
@@ -118,7 +121,7 @@ impl Splitter {
 
         let (output, mut start) = (&self.output, 0);
         let cells = self.ends[..count].iter().map(move |&end| {
-            match trim(&output[std::mem::replace(&mut start, end)..end]) {
+            match trim(&output[mem::replace(&mut start, end)..end]) {
                 // Quotes after a space, which are not CSV's own.
                 [b'"', inner @ .., b'"'] => trim(inner),
                 cell => cell,
@@ -128,13 +131,15 @@ impl Splitter {
     }
 }
 
+pub(super) type Cell<'a> = Cow<'a, [u8]>;
+
 /// A record of the head of a file.
 #[derive(Clone)]
 pub(super) struct Record<'a> {
     pub text: &'a [u8],
     pub offset: usize,
     pub line: u64,
-    pub cells: Vec<Vec<u8>>,
+    pub cells: Vec<Cell<'a>>,
 }
 
 impl Record<'_> {
@@ -144,7 +149,11 @@ impl Record<'_> {
     }
 
     pub(super) fn cell(&self, column: usize) -> &[u8] {
-        self.cells.get(column).map_or(&[], Vec::as_slice)
+        self.cells.get(column).map_or(&[], |cell| cell)
+    }
+
+    pub(super) fn owned_cells(&self) -> Vec<Vec<u8>> {
+        self.cells.iter().map(|cell| cell.to_vec()).collect()
     }
 
     /// Neither empty nor a comment.
@@ -155,11 +164,21 @@ impl Record<'_> {
 
 /// The whole records at the start of `head`.
 pub(super) fn records(head: &[u8], delimiter: Delimiter) -> impl Iterator<Item = Record<'_>> {
-    let mut splitter = Splitter::new(delimiter);
+    let mut splitter = None;
     let (mut offset, mut line) = (0, 1);
     std::iter::from_fn(move || {
         let text = &head[offset..][..record_length(&head[offset..], delimiter, false)?];
-        let cells = splitter.split(text).map(<[u8]>::to_vec).collect();
+        // Without quotes, the cells can stay where they are.
+        let cells =
+            if delimiter != Delimiter::SPACES && text.len() > 1 && memchr(b'"', text).is_none() {
+                let ends = memchr_iter(delimiter.0, text).chain([text.len()]).take(MAX_COLUMNS + 2);
+                let cell =
+                    |start: &mut usize, end| Some(trim(&text[mem::replace(start, end + 1)..end]));
+                ends.scan(0, cell).map(Cell::from).collect()
+            } else {
+                let splitter = splitter.get_or_insert_with(|| Splitter::new(delimiter));
+                splitter.split(text).map(|cell| cell.to_vec().into()).collect()
+            };
         let record = Record { text, offset, line, cells };
         offset += text.len();
         line += count_lines(text);

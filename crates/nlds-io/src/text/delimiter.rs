@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use memchr::memchr;
 
-use super::cells::{Record, records, trim};
+use super::cells::{Cell, Record, records, trim};
 use super::number;
 use crate::Delimiter;
 use crate::time::{DateParser, time_of_day};
@@ -94,7 +94,7 @@ fn score(sample: &[Record<'_>], rival: Delimiter) -> Score {
     for record in sample[sample.len() / 2..].iter().rev().take(12) {
         let (values, words): (Vec<_>, Vec<_>) =
             record.cells.iter().partition(|cell| cell.is_empty() || is_value(cell));
-        let bytes = |cells: &[&Vec<u8>]| cells.iter().map(|cell| cell.len() + 1).sum::<usize>();
+        let bytes = |cells: &[&Cell<'_>]| cells.iter().map(|cell| cell.len() + 1).sum::<usize>();
         *by_width.entry(record.cells.len()).or_insert(0) += bytes(&values);
         score.total += bytes(&values) + bytes(&words);
         score.leaves_rival &= words.iter().any(|word| word.contains(&rival.0));

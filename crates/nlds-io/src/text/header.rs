@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use super::cells::{Record, Splitter, comment_text, trim};
+use super::cells::{Cell, Record, Splitter, comment_text, trim};
 use super::delimiter::declared;
 use super::number::{self, Missing};
 use super::profile::Profile;
@@ -189,7 +189,7 @@ impl<'a> Body<'a> {
 
     fn is_units(&self, record: &Record<'_>) -> bool {
         let has_number =
-            |cell: &Vec<u8>| cell.split(|&b| b == b' ').any(|w| number::read(w).is_some());
+            |cell: &Cell<'_>| cell.split(|&b| b == b' ').any(|w| number::read(w).is_some());
         let fit = self.fit(record);
         fit.values == 0 && fit.words > 0 && !record.cells.iter().any(has_number)
     }
@@ -202,7 +202,7 @@ impl<'a> Body<'a> {
         delimiter: Delimiter,
     ) -> Result<Vec<Vec<u8>>> {
         let width = self.profiles.len();
-        let mut names = header.cells.clone();
+        let mut names = header.owned_cells();
         let is_aligned = delimiter == Delimiter::SPACES;
         if is_aligned && names.len() > width {
             names = names_with_spaces(header, width);
@@ -233,7 +233,7 @@ impl<'a> Body<'a> {
 }
 
 /// Whether there are several cells, all whole numbers and rising, as channels or years are.
-fn are_codes<'a>(cells: impl Iterator<Item = &'a Vec<u8>>) -> bool {
+fn are_codes<'a>(cells: impl Iterator<Item = &'a Cell<'a>>) -> bool {
     let codes: Option<Vec<u64>> =
         cells.map(|cell| str::from_utf8(cell).ok()?.parse().ok()).collect();
     codes.is_some_and(|codes| codes.len() > 1 && codes.is_sorted_by(|a, b| a < b))
@@ -256,7 +256,7 @@ fn is_pandas_header(rows: &[Record<'_>], is_known_header: bool) -> Result<bool> 
     let first = &rows[0];
     let has_index = first.cell(0).is_empty();
     let numbers = &first.cells[usize::from(has_index)..first.filled_width()];
-    if !numbers.iter().enumerate().all(|(index, cell)| *cell == index.to_string().as_bytes()) {
+    if !numbers.iter().enumerate().all(|(index, cell)| **cell == *index.to_string().as_bytes()) {
         return Ok(false);
     }
     let below = || rows[1..].iter().filter(|row| row.has_content());
@@ -264,7 +264,7 @@ fn is_pandas_header(rows: &[Record<'_>], is_known_header: bool) -> Result<bool> 
         below().zip(start..).take(5).all(|(row, count)| row.cell(0) == count.to_string().as_bytes())
     };
     let all_whole =
-        || below().all(|row| row.cells.iter().flatten().all(|b| b.is_ascii_digit() || *b == b'-'));
+        || below().all(|row| row.cells.concat().iter().all(|b| b.is_ascii_digit() || *b == b'-'));
     match numbers.len() {
         _ if is_known_header || (has_index && counts_from(0)) => Ok(true),
         _ if counts_from(1) => Ok(false),

@@ -116,7 +116,7 @@ pub(super) fn survey(
     let layout = Layout {
         delimiter,
         styles,
-        header: start.header.map(|header| records[header].cells.clone()),
+        header: start.header.map(|header| records[header].owned_cells()),
         least_width: least_width(&rows, real_width, delimiter),
         is_double_spaced: body.len() >= 5 && body.iter().skip(1).step_by(2).all(is_blank),
         totals_are_data: rows.iter().rev().skip(4).any(|row| is_total(row.cell(0))),

@@ -12,7 +12,7 @@ use crate::problem::Problem;
 const SHARE: usize = 16;
 const DEPTH: usize = 256;
 const RUN: usize = 64;
-const PASSES: usize = 5;
+const PASSES: usize = 4;
 /// Up to this many regressors, the states' Hessians on the part cost less than the passes they save.
 const FEW_REGRESSORS: usize = 48;
 /// A Hessian this many times flatter than the link's typical slope rests on too few samples.
