@@ -1,8 +1,9 @@
 //! Small conveniences on whole matrices and vectors.
 
+use faer::linalg::matmul::dot::inner_prod;
 use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::Solve;
-use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use faer::{Accum, ColRef, Conj, Mat, MatMut, MatRef, Par, RowRef, Side};
 
 use crate::InstructionSet;
 
@@ -62,17 +63,17 @@ pub fn rows_of(matrix: MatRef<'_, f64>) -> Vec<Vec<f64>> {
 
 /// The inner product of two vectors.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    faer::RowRef::from_slice(a) * faer::ColRef::from_slice(b)
+    inner_prod(RowRef::from_slice(a), Conj::No, ColRef::from_slice(b), Conj::No)
 }
 
 /// The sum of a vector's entries.
 pub fn sum(vector: &[f64]) -> f64 {
-    faer::ColRef::from_slice(vector).sum()
+    ColRef::from_slice(vector).sum()
 }
 
 /// The Euclidean length of a vector, free of overflow.
 pub fn norm(vector: &[f64]) -> f64 {
-    faer::ColRef::from_slice(vector).norm_l2()
+    ColRef::from_slice(vector).norm_l2()
 }
 
 /// Whether no value is NaN or infinite.

@@ -38,7 +38,7 @@ pub use dense::{
     add_scaled, all_finite, dot, mirror, multiply, norm, rows_of, solve_positive, squared_distance,
     sum, take_roots,
 };
-pub use faer::{Mat, MatMut, MatRef, mat};
+pub use faer::{Mat, MatRef, mat};
 pub use float::Float;
 pub use memory::{large_buffer, prefer_huge_pages};
 pub use packed::Packed;

@@ -1,6 +1,6 @@
 //! SGD that tunes itself: from an offline fit, on whitened regressors, with a falling step.
 
-use nlds_linalg::{Mat, MatRef, Panel, Whitening, add_scaled, dot, multiply, solve_positive};
+use nlds_linalg::{Mat, MatRef, Panel, Whitening, add_scaled, multiply, solve_positive};
 use nlds_model::{Block, Link, Regressors, Samples, Scaling};
 use serde::{Deserialize, Serialize};
 
@@ -106,10 +106,12 @@ impl Tuned {
         while block.advance() {
             block.regressors().multiply_into(samples.instruction_set(), &basis, &mut white);
             let rows = &mut table[block.samples().start * stride..block.samples().end * stride];
-            let rows = nlds_linalg::MatMut::from_row_major_slice_mut(rows, white.rows(), stride);
-            let (mut regressors, mut targets) = rows.split_at_col_mut(rank);
-            regressors.copy_from(white.as_ref());
-            targets.copy_from(block.targets().as_ref());
+            let targets = (0..stride - rank).map(|state| block.targets().column(state));
+            for (place, column) in (0..rank).map(|j| white.column(j)).chain(targets).enumerate() {
+                rows.chunks_exact_mut(stride)
+                    .zip(column)
+                    .for_each(|(row, &value)| row[place] = value);
+            }
         }
         (table, stride)
     }
@@ -145,7 +147,8 @@ impl Estimator for Tuned {
         for (index, buffer) in table.chunks_exact(sgd.span() * stride).enumerate() {
             let regressors =
                 buffer.chunks_exact(stride).skip(sgd.gap).map(|row| &row[..basis.ncols()]);
-            let longest = regressors.map(|z| dot(z, z)).fold(0.0, f64::max);
+            let longest =
+                regressors.map(|z| z.iter().map(|z| z * z).sum::<f64>()).fold(0.0, f64::max);
             let time = (before + (index + 1) * sgd.span()) as f64;
             let age =
                 time.powf(0.75) * (self.warm_up as f64).powf(0.25) + DELAY * basis.ncols() as f64;
