@@ -11,6 +11,8 @@ use crate::survey::{Sums, Survey};
 
 /// From far above its minimiser, the exponential's loss loses one unit of argument per step.
 const MAX_PASSES: usize = 1000;
+/// A step that still climbs after so many halvings never led down: it came from a rounded gradient.
+const MAX_HALVINGS: usize = 100;
 /// Noise alone promises a decrease of under one dispersion per regressor. This many more is a surprise.
 const MARGIN: f64 = 10.0;
 /// A variance below these shares of a state's magnitude is lost in rounding: in `f32`, in `f64`.
@@ -104,6 +106,7 @@ struct LineSearch {
     step: Mat<f64>,
     /// How fast each state's loss fell along it at its start.
     promised: Vec<f64>,
+    halvings: usize,
 }
 
 impl LineSearch {
@@ -113,7 +116,7 @@ impl LineSearch {
 
     fn along(step: Mat<f64>, gradient: &Mat<f64>) -> Self {
         let fall = |state| -dot(step.col_as_slice(state), gradient.col_as_slice(state));
-        Self { promised: (0..step.ncols()).map(fall).collect(), step }
+        Self { promised: (0..step.ncols()).map(fall).collect(), step, halvings: 0 }
     }
 
     /// Takes back half of each step that went well past the bottom of its convex loss. True if any did.
@@ -128,7 +131,8 @@ impl LineSearch {
             let (step, weights) =
                 (self.step.col_as_slice_mut(state), weights.col_as_slice_mut(state));
             let rise = dot(step, gradient.col_as_slice(state));
-            if *promised > 0.0 && (overflowed(state) || rise > 0.5 * *promised) {
+            let overshot = rise > 0.5 * *promised && self.halvings < MAX_HALVINGS;
+            if *promised > 0.0 && (overflowed(state) || overshot) {
                 add_scaled(weights, -0.5, step);
                 step.iter_mut().chain([promised]).for_each(|entry| *entry *= 0.5);
                 moved = true;
@@ -138,6 +142,7 @@ impl LineSearch {
                 moved = true;
             }
         }
+        self.halvings += 1;
         moved
     }
 }

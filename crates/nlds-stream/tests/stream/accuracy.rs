@@ -82,3 +82,16 @@ fn an_input_that_wakes_late_and_large_does_not_throw_a_steep_link() {
     let excess = excess("exp", &values, mat![[-0.001, 0.01, 0.0]]);
     assert!(excess < 0.2, "{excess}");
 }
+
+#[test]
+fn a_saturated_state_whose_gradient_is_lost_in_rounding_does_not_stop_the_stream() {
+    // In each of these runs, a step taken in single precision climbs however short it is.
+    for (states, rho, seed) in [(5, 4.0, 34), (16, 3.0, 4)] {
+        let system = System::rand_bimod(states, rho, link("tanh"), seed).unwrap();
+        let data = system.simulate(30_000, seed).unwrap();
+        let estimate = Online::new(link("tanh")).design(Design::paper()).fit(&data).unwrap();
+        // The noise has variance 1, whose estimate here has a standard error of 0.008.
+        let variances = &estimate.model.noise().dispersion;
+        assert!(variances.iter().all(|variance| (variance - 1.0).abs() < 0.04), "{variances:?}");
+    }
+}
