@@ -28,6 +28,8 @@ pub use diagnostics::{Diagnostics, LinkPoint, Warning, Whiteness, diagnose};
 pub use error::EvalError;
 pub use forecast::{Forecast, Horizon};
 pub use nlds_model::vocabulary::*;
+pub use nlds_offline::{Fit, FitError, Offline, Penalty};
+pub use nlds_sim::SimError;
 pub use score::{Accuracy, Predictions, Score, score};
 pub use select::{Candidate, Criterion, Search, Selection};
 

@@ -50,7 +50,7 @@ pub use vocabulary::*;
 /// The types that describe data and models. Each crate whose signatures use them re-exports all
 /// of them, so that it can be used alone. The rest of this crate is for writing estimators.
 pub mod vocabulary {
-    pub use nlds_linalg::{Mat, MatRef, mat, squared_distance};
+    pub use nlds_linalg::{Mat, MatRef, SpectrumError, mat, squared_distance};
 
     pub use crate::assumptions::{Assumption, Constants, TheoremError};
     pub use crate::columns::Columns;
