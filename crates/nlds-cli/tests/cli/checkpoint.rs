@@ -247,3 +247,21 @@ fn a_checkpoint_of_version_1_still_opens() {
     assert_eq!(resumed["new_rows"], 53);
     assert_near(&resumed["weights"], &numbers(&folder.json(line)["weights"]), 1e-10);
 }
+
+/// Each fixture is the checkpoint of its command after that many rows.
+#[test]
+fn a_checkpoint_of_version_1_opens_in_every_other_stage() {
+    let rows: String = (0..3_000_u64).map(|row| format!("{}\n", row.pow(3) % 1_009 % 10)).collect();
+    let cases = [
+        (include_str!("../data/checkpoint-v1-warm-up.json"), "recursive", 100),
+        (include_str!("../data/checkpoint-v1-published.json"), "replay --step 0.001", 600),
+        (include_str!("../data/checkpoint-v1-tuned.json"), "rer", 2_400),
+    ];
+    for (saved, method, seen) in cases {
+        let folder = Folder::new().with("log.csv", format!("x\n{rows}")).with("state", saved);
+        let line = format!("stream log.csv --method {method}");
+        let resumed = folder.json(&format!("{line} --checkpoint state"));
+        assert_eq!(resumed["new_rows"], 3_000 - seen);
+        assert_near(&resumed["weights"], &numbers(&folder.json(&line)["weights"]), 1e-10);
+    }
+}
