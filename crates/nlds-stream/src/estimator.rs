@@ -62,6 +62,11 @@ impl Learned {
     }
 }
 
+/// Whether a block of `samples` that taught too little may wait for as many again.
+pub fn may_wait(samples: &Samples<'_>) -> bool {
+    samples.len() * samples.regressors().columns().width() <= BLOCK_VALUES
+}
+
 /// The most samples in a block. Factoring the curvature must not outweigh summing it.
 pub fn longest_block(regressors: &Regressors) -> usize {
     (BLOCK_VALUES / regressors.columns().width()).max(8 * regressors.count())

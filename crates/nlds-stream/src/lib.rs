@@ -26,6 +26,7 @@ mod method;
 mod monitor;
 mod online;
 mod recursive;
+mod reliability;
 mod screen;
 mod sgd;
 mod snapshot;

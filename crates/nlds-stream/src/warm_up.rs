@@ -4,7 +4,8 @@ use nlds_model::{Mat, Regressors, Samples, Scaling};
 use nlds_offline::{Fit, FitError, Offline, Penalty};
 use serde::{Deserialize, Serialize};
 
-use crate::estimator::{Estimator, Learned, Outcome};
+use crate::estimator::{Estimator, Learned, Outcome, may_wait};
+use crate::reliability::has_reliable_curvature;
 use crate::sgd::check_bound;
 use crate::stage::Stage;
 use crate::{Method, Online, StreamError};
@@ -48,15 +49,17 @@ impl Estimator for WarmUp {
     fn learn(&mut self, options: &Online, samples: &Samples<'_>) -> Result<Outcome, StreamError> {
         use FitError::{NoMinimiser, NotConverged};
         let may_grow = self.samples * samples.regressors().columns().width() < MOST_VALUES;
+        // Forgetting mends a poor start by itself.
+        let may_wait = options.method.half_life().is_none() && may_wait(samples);
         match fit(options, samples) {
             Err(StreamError::WarmUp {
                 cause: NoMinimiser { .. } | NotConverged { .. }, ..
-            }) if may_grow => {
-                self.samples *= 2;
-                Ok(Outcome::TooShort)
-            }
-            fit => Ok(Outcome::HandedOver(Box::new(hand_over(options, samples, &fit?)?))),
+            }) if may_grow => {}
+            Ok(fit) if may_wait && !has_reliable_curvature(&fit.model, samples) => {}
+            fit => return Ok(Outcome::HandedOver(Box::new(hand_over(options, samples, &fit?)?))),
         }
+        self.samples *= 2;
+        Ok(Outcome::TooShort)
     }
 
     fn estimate(

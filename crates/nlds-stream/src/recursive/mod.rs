@@ -7,12 +7,14 @@ mod floor;
 mod memory;
 mod update;
 
+use std::borrow::Cow;
+
 use nlds_model::{Link, Model, ModelError, Regressors, Samples, Scaling};
 use serde::{Deserialize, Serialize};
 
 use self::floor::Floor;
 use self::memory::Memory;
-use crate::estimator::{Estimator, Learned, Outcome, longest_block};
+use crate::estimator::{Estimator, Learned, Outcome, longest_block, may_wait};
 use crate::information::{Arithmetic, unused};
 use crate::snapshot::count;
 use crate::survey::Survey;
@@ -30,6 +32,8 @@ const GROWTH: usize = 8;
 pub struct Recursive {
     #[serde(deserialize_with = "count")]
     samples: usize,
+    /// The length of the last block, while it has no minimiser and waits for more samples.
+    unsettled: Option<u32>,
     scaling: Scaling,
     memory: Memory,
     /// What the last block needed, and the next will try first.
@@ -71,15 +75,51 @@ impl Recursive {
         let family = options.family_of(samples);
         let mut recursive = Self {
             samples: 0,
+            unsettled: None,
             scaling: start.scaling,
             memory: Memory::blank(start.weights, per_state, family),
             arithmetic: Arithmetic::Single,
             repeated: Vec::new(),
             floor: None,
         };
-        recursive.learn(options, samples)?;
+        recursive.absorb(options, samples)?;
         recursive.floor = options.method.half_life().map(|_| Floor::under(&recursive.memory));
         Ok(recursive)
+    }
+
+    /// Learns from a block, or changes nothing.
+    fn absorb(&mut self, options: &Online, samples: &Samples<'_>) -> Result<(), StreamError> {
+        let (link, half_life) = (&options.link, options.method.half_life());
+        let mut held = Cow::Borrowed(&self.memory);
+        if let Some(half_life) = half_life {
+            let decay = 0.5_f64.powf(samples.len() as f64 / half_life);
+            held.to_mut().fade(decay);
+            if let Some(floor) = &self.floor {
+                floor.support(held.to_mut(), decay);
+            }
+        }
+        let survey = Survey {
+            link,
+            samples,
+            scaling: &self.scaling,
+            family: options.family_of(samples),
+            per_state: self.memory.per_state,
+            half_life,
+            with_moments: options.ridge > 0.0,
+        };
+        let update = update::minimise(&held, survey, options.ridge, self.arithmetic)
+            .ok_or(StreamError::Unsettled { row: samples.len() - 1 })?;
+
+        let repeated = update.whitenings[0].dropped().to_vec();
+        if let Some((floor, half_life)) = self.floor.as_mut().zip(half_life) {
+            let new_direction = repeated.len() < self.repeated.len();
+            floor.review(&update, new_direction, samples.len() as f64 / half_life);
+        }
+        (self.memory, self.arithmetic, self.repeated) =
+            (update.memory, update.arithmetic, repeated);
+        self.samples += samples.len();
+        self.unsettled = None;
+        Ok(())
     }
 }
 
@@ -94,39 +134,20 @@ impl Estimator for Recursive {
 
     fn block_length(&self, options: &Online, regressors: &Regressors) -> usize {
         let half_life = options.method.half_life().unwrap_or(f64::INFINITY);
-        (self.samples.min((2.0 * half_life) as usize) / GROWTH).clamp(1, longest_block(regressors))
+        let usual = self.samples.min((2.0 * half_life) as usize) / GROWTH;
+        let usual = usual.clamp(1, longest_block(regressors));
+        self.unsettled.map_or(usual, |length| usual.max(2 * length as usize))
     }
 
     fn learn(&mut self, options: &Online, samples: &Samples<'_>) -> Result<Outcome, StreamError> {
-        let (link, half_life) = (&options.link, options.method.half_life());
-        if let Some(half_life) = half_life {
-            let decay = 0.5_f64.powf(samples.len() as f64 / half_life);
-            self.memory.fade(decay);
-            if let Some(floor) = &self.floor {
-                floor.support(&mut self.memory, decay);
+        match self.absorb(options, samples) {
+            // The first samples along a new direction may all lie beyond the link's range.
+            Err(StreamError::Unsettled { .. }) if may_wait(samples) => {
+                self.unsettled = Some(samples.len() as u32);
+                Ok(Outcome::TooShort)
             }
+            outcome => outcome.map(|()| Outcome::Learned),
         }
-        let survey = Survey {
-            link,
-            samples,
-            scaling: &self.scaling,
-            family: options.family_of(samples),
-            per_state: self.memory.per_state,
-            half_life,
-            with_moments: options.ridge > 0.0,
-        };
-        let update = update::minimise(&self.memory, survey, options.ridge, self.arithmetic)
-            .ok_or(StreamError::Unsettled { row: samples.len() - 1 })?;
-
-        let repeated = update.whitenings[0].dropped().to_vec();
-        if let Some((floor, half_life)) = self.floor.as_mut().zip(half_life) {
-            let new_direction = repeated.len() < self.repeated.len();
-            floor.review(&update, new_direction, samples.len() as f64 / half_life);
-        }
-        (self.memory, self.arithmetic, self.repeated) =
-            (update.memory, update.arithmetic, repeated);
-        self.samples += samples.len();
-        Ok(Outcome::Learned)
     }
 
     fn estimate(
@@ -137,7 +158,7 @@ impl Estimator for Recursive {
     ) -> Result<Learned, StreamError> {
         let (mut stage, regressors) = (self.clone(), waiting.regressors());
         if !waiting.is_empty() {
-            stage.learn(options, waiting)?;
+            stage.absorb(options, waiting)?;
         }
         let Memory { weights, residuals, .. } = &stage.memory;
         // Only the warm-up's errors are those of weights fitted to them, and forgetting fades them.

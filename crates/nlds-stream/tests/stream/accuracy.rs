@@ -95,3 +95,37 @@ fn a_saturated_state_whose_gradient_is_lost_in_rounding_does_not_stop_the_stream
         assert!(variances.iter().all(|variance| (variance - 1.0).abs() < 0.04), "{variances:?}");
     }
 }
+
+#[test]
+fn an_idle_start_does_not_pin_a_relu_at_its_corner() {
+    // Until the input grows, the link is flat at every sample and the state is pure noise.
+    let noise = uniform(70_000, 1);
+    let step = |(row, input): (usize, f64)| {
+        let input = if row < 35_000 { 0.05 * input } else { 8.0 * input };
+        [(input - 2.0).max(0.0) + noise[row], input]
+    };
+    let values: Vec<f64> = uniform(70_000, 2).into_iter().enumerate().flat_map(step).collect();
+    let excess = excess("relu", &values, mat![[0.0, 1.0, -2.0]]);
+    assert!(excess < 0.2, "{excess}");
+}
+
+#[test]
+fn a_switch_whose_first_sample_is_beyond_the_links_range_does_not_stop_the_stream() {
+    let (noise, mut state) = (uniform(40_000, 1), 0.0_f64);
+    let step = |row: usize| {
+        let switch = f64::from(row >= 5_000 && row.is_multiple_of(1_000));
+        state =
+            if row == 5_000 { 1.4 } else { (0.5 * state + 0.3 * switch).tanh() + 0.5 * noise[row] };
+        [state, switch]
+    };
+    let values: Vec<f64> = (0..40_000).flat_map(step).collect();
+    let (data, online) = (driven_data(&values), Online::new(link("tanh")).design(driven_design()));
+    let estimate = online.fit(&data).unwrap();
+    // With 35 such samples and noise of deviation 0.29, the switch's standard error is about 0.055.
+    let distance = squared_distance(estimate.model.weights(), mat![[0.5, 0.3, 0.0]].as_ref());
+    assert!(distance.sqrt() < 0.2, "{:?}", estimate.model.weights());
+
+    let mut learner = online.start(data.columns().clone()).unwrap();
+    values.chunks(2 * 777).for_each(|rows| learner.push(rows).unwrap());
+    assert_eq!(learner.estimate().unwrap().model, estimate.model);
+}

@@ -102,13 +102,16 @@ impl<'a> Session<'a> {
         Ok(estimate)
     }
 
-    /// Prints a line for `--every`. It has no weights while the samples are too few for any.
+    /// Prints a line for `--every`. It has no weights while the samples so far determine none.
     fn report(&mut self) -> anyhow::Result<()> {
-        use StreamError::{TooFewSamples, WarmUp};
+        use StreamError::{TooFewSamples, Unsettled, WarmUp};
         match self.publish() {
             Ok(estimate) => self.print_line(Some(&estimate)),
             Err(error)
-                if matches!(error.downcast_ref(), Some(TooFewSamples { .. } | WarmUp { .. })) =>
+                if matches!(
+                    error.downcast_ref(),
+                    Some(TooFewSamples { .. } | WarmUp { .. } | Unsettled { .. })
+                ) =>
             {
                 self.print_line(None)
             }
