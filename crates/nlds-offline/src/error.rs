@@ -32,7 +32,7 @@ pub enum FitError {
         megabytes: usize,
     },
     /// The loss keeps falling as the weights grow without bound.
-    #[error("the loss has no minimiser for {}: the values lie at or beyond the edge of the {link} link's range, {low} to {high}, or the regressors separate them perfectly; choose a link with a wider range, or add a ridge penalty", states.join(", "))]
+    #[error("the loss has no minimiser for {}: the values lie at or beyond the edge of the {link} link's range, {low} to {high}, in all samples or in some that the regressors single out; choose a link with a wider range, or add a ridge penalty", states.join(", "))]
     NoMinimiser {
         /// The states affected.
         states: Vec<String>,

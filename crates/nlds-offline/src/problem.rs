@@ -137,10 +137,15 @@ impl<'a> Problem<'a> {
 
     /// Whether a whitened gradient has stopped shrinking at a size that rounding alone can explain.
     pub fn is_rounding(&self, state: usize, weights: &[f64], gradient: f64, earlier: f64) -> bool {
+        gradient == 0.0 || (gradient > 0.5 * earlier && gradient <= self.rounding(state, weights))
+    }
+
+    /// The largest whitened gradient that rounding alone can explain.
+    pub fn rounding(&self, state: usize, weights: &[f64]) -> f64 {
         let origin = self.geometry.origins[state];
         let terms = norm(weights) * origin.slope
             + origin.magnitude * self.geometry.whitening.inflation().sqrt();
-        gradient == 0.0 || (gradient > 0.5 * earlier && gradient <= 64.0 * f64::EPSILON * terms)
+        64.0 * f64::EPSILON * terms
     }
 
     /// The degrees of freedom per state. For a ridge they are those of the linear fit.

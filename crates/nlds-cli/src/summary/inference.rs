@@ -5,7 +5,7 @@ use nlds_model::Model;
 use nlds_offline::{Errors, Inference, WaldTest};
 use serde_json::{Value, json};
 
-use super::{Section, Table, number, p_value, percent};
+use super::{Section, Table, list, number, p_value, percent};
 
 const MOST_WEIGHTS: usize = 60;
 const MOST_TESTS: usize = 12;
@@ -58,12 +58,22 @@ pub fn weights(model: &Model, inference: &Inference, level: f64) -> Section {
     } else {
         ("Weights", MOST_WEIGHTS)
     };
-    Section::new(format!("{title}, with {} errors", kind(inference))).table(Table::new(
-        header,
-        2,
-        most,
-        places.iter().map(row),
-    ))
+    Section::new(format!("{title}, with {} errors", kind(inference)))
+        .table(Table::new(header, 2, most, places.iter().map(row)))
+        .lines(undetermined(model, inference))
+}
+
+/// Says why a state has no errors at all.
+fn undetermined(model: &Model, inference: &Inference) -> Option<String> {
+    let errors = inference.std_errors();
+    let lacking = (0..errors.nrows()).filter(|&state| errors.row(state).iter().all(|e| e.is_nan()));
+    let names = model.columns().states_at(lacking);
+    (!names.is_empty()).then(|| {
+        format!(
+            "No errors for {}: the link is flat wherever some regressor moves, so other weights fit as well.",
+            list(&names)
+        )
+    })
 }
 
 /// The tests of one column on another state, strongest first. `None` if there is only one column.

@@ -146,6 +146,19 @@ fn a_stuck_sensor_is_named_and_has_a_null_error() {
 }
 
 #[test]
+fn a_state_without_errors_is_explained() {
+    // Any weight of the valve below -9 gives exactly these values.
+    let row = |t: u32| match t % 5 {
+        0 => format!("0,{},1\n", t % 7),
+        _ => format!("{},{},0\n", 1 + t % 7 + t % 3, t % 7),
+    };
+    let rows: String = (0..200).map(row).collect();
+    let folder = Folder::new().with("data.csv", format!("flow,head,valve\n{rows}"));
+    let text = folder.text("fit data.csv --inputs head,valve --lags 0 --link relu");
+    assert!(text.contains("No errors for flow: the link is flat"), "{text}");
+}
+
+#[test]
 fn a_failed_fit_names_its_cause_and_keeps_the_earlier_model() {
     let folder = macrodata().with("model.json", "earlier");
     let cases = [

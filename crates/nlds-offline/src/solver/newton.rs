@@ -11,7 +11,7 @@ use crate::objective::Objective;
 use crate::problem::{Problem, Progress, gather};
 use crate::{FitError, StepKind};
 
-const MAX_PASSES: usize = 300;
+const MAX_PASSES: usize = 1000;
 /// A search that takes this long is checked for a loss that falls for ever.
 const PASSES_PER_RAY: usize = 25;
 

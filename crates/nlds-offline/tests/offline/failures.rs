@@ -62,6 +62,38 @@ fn separation_has_no_minimiser_until_a_ridge_is_added() {
 }
 
 #[test]
+fn a_switch_that_turns_a_broken_line_off_has_a_minimiser_only_if_its_noise_pulls_back() {
+    // Far along the switch's weight, the loss's slope is the sum of the state where the switch is on.
+    for (name, size) in [("relu", 1e-6), ("relu", 1e-2), ("clip:0,3", 1e-4), ("clip:0,3", 0.3)] {
+        let regress_with = |pull: f64| {
+            let rows = uniform(40_000, 6);
+            let row = |(index, r): (usize, &[f64])| match index % 400 {
+                0 => vec![size * (pull + 0.1 * r[1]), r[0], 1.0],
+                _ => vec![1.5 + r[0] + size * r[1], r[0], 0.0],
+            };
+            regress(name, &table(1, rows.chunks(2).enumerate().map(row)))
+        };
+        assert_no_minimiser(regress_with(-0.2), &["x1"]);
+        // The switch then lowers the highest arguments, near 2.5, to about the corner.
+        let switch = regress_with(0.2).unwrap().model.weights()[(0, 1)];
+        assert!((-2.6..-1.8).contains(&switch), "{name} {size}: {switch}");
+    }
+}
+
+#[test]
+fn a_few_nearly_exact_samples_get_a_minimiser_or_the_reason_why_there_is_none() {
+    for seed in 0..200 {
+        let (link, values) = (link("clip:0,2"), uniform(40 * 13, seed));
+        let row = |r: &[f64]| {
+            let state = link.value(2.0 * r[1..].iter().sum::<f64>()) + 1e-5 * r[0];
+            [&[state], &r[1..]].concat()
+        };
+        let result = regress("clip:0,2", &table(1, values.chunks(13).map(row)));
+        assert!(matches!(result, Ok(_) | Err(FitError::NoMinimiser { .. })), "{seed}: {result:?}");
+    }
+}
+
+#[test]
 fn rare_events_and_huge_counts_have_their_closed_forms() {
     // With one on/off input, each group's mean is fitted exactly.
     let rare = table(

@@ -1,7 +1,8 @@
 //! One state's damped Newton search, and how it can end.
 
+mod escape;
+
 use nlds_linalg::{Mat, MatRef, add_scaled, dot, multiply, norm, solve_positive};
-use nlds_model::{Also, Precision};
 
 use super::lasso;
 use crate::Penalty;
@@ -13,8 +14,8 @@ use crate::problem::{Problem, TOLERANCE};
 const FLAT: f64 = 1e-10;
 /// Added to the Hessian in the same units, so that a flat one still gives a step.
 const DAMPING: f64 = 1e-12;
-/// A loss this many times deeper than a minimum could be has none.
-const BOTTOMLESS: f64 = 1e8;
+/// A flat step says nothing of how far to go, so it first tries this many times the last move.
+const STRETCH: f64 = 10.0;
 /// At a minimiser the gradient is at most this share of the first.
 const STATIONARY: f64 = 1e-4;
 /// The share of the promised decrease that a step must deliver (Armijo's condition).
@@ -110,33 +111,6 @@ impl<'a> Descent<'a> {
         self.size * self.fraction
     }
 
-    /// Ends the search if the proxy loss still falls far out along the ray through the weights.
-    pub fn follow_ray(&mut self) {
-        if self.outcome == Outcome::Converged || !self.flattens() || self.accepted.is_empty() {
-            return;
-        }
-        let far = column(&self.accepted) * 1e12;
-        let pass = self.problem.pass(far.as_ref(), &[self.state], Precision::Double, Also::Nothing);
-        if (pass.gradient * column(&self.accepted))[(0, 0)] + self.lasso(&self.accepted) < 0.0 {
-            self.outcome = Outcome::NoMinimiser;
-        }
-    }
-
-    /// Whether the point just reached shows that the weights are running off to infinity.
-    fn has_escaped(&self, sums: &Curvature) -> bool {
-        let (problem, origin) = (self.problem, self.problem.geometry.origins[self.state]);
-        // A minimum lies about as far below zero as the state's mean square, and never this far.
-        let depth = (self.first_gradient().powi(2) + origin.magnitude.powi(2)) / origin.slope
-            + origin.magnitude;
-        let plunged = problem.penalty.ridge == 0.0 && sums.loss < -BOTTOMLESS * depth;
-        // A broken line may be flat for only a stretch. A smooth link is flat only far out.
-        let can_recover = problem.link.piecewise().is_some() && problem.penalty.ridge == 0.0;
-        let sliding = self.step_is_flat
-            && self.fraction == 1.0
-            && dot(&sums.gradient, &self.step) + self.lasso(&self.moved) <= 0.0;
-        plunged || (sliding && !can_recover)
-    }
-
     fn first_gradient(&self) -> f64 {
         norm(self.problem.first_gradient.col_as_slice(self.state))
     }
@@ -193,6 +167,7 @@ impl<'a> Descent<'a> {
             return self.outcome = Outcome::NoMinimiser;
         }
 
+        let last_move = self.fraction * norm(&self.step);
         self.step = self.direction(sums, weights, DAMPING * typical);
         self.moved = problem.unwhiten(column(&self.step)).col_as_slice(0).to_vec();
         let mut target = weights.to_vec();
@@ -202,11 +177,23 @@ impl<'a> Descent<'a> {
         let curvature =
             dot(multiply(sums.hessian.as_ref(), column(&self.step)).col_as_slice(0), &self.step);
         self.step_is_flat = curvature < FLAT * typical * dot(&self.step, &self.step);
+        let may_slide = flattens && self.step_is_flat && self.may_be_flat_nearby();
+        if may_slide && self.slides_for_ever(sums, weights, DAMPING * typical) {
+            return self.outcome = Outcome::NoMinimiser;
+        }
 
         let gradient = self.imbalance(&sums.gradient, weights);
         let rounding = problem.is_rounding(self.state, weights, gradient, self.gradient);
         let settled = self.is_cornered((-self.promised).min(self.loss - sums.loss), sums.loss);
-        self.fraction = if (rounding || settled) && self.size > TOLERANCE { 0.0 } else { 1.0 };
+        self.fraction = if self.size <= TOLERANCE {
+            1.0
+        } else if rounding || settled {
+            0.0
+        } else if may_slide && last_move > 0.0 {
+            (STRETCH * last_move / norm(&self.step)).min(1.0)
+        } else {
+            1.0
+        };
         (self.accepted, self.loss, self.gradient) = (weights.to_vec(), sums.loss, gradient);
         if self.size <= TOLERANCE || rounding || settled {
             self.finish();
