@@ -98,7 +98,12 @@ impl Quadratic<'_> {
                 return true;
             }
             if sweep % SWEEPS_PER_SOLVE == 0 {
-                self.solve_on_support(weights);
+                // Sweeps can undo a solve that stopped short, so ever more may follow at once.
+                for _ in 0..sweep / SWEEPS_PER_SOLVE {
+                    if !self.solve_on_support(weights) {
+                        break;
+                    }
+                }
             }
         }
         false
@@ -132,7 +137,9 @@ impl Quadratic<'_> {
     }
 
     /// Heads for the minimiser with the present signs, and stops where the first weight hits zero.
-    fn solve_on_support(&mut self, weights: &mut [f64]) {
+    ///
+    /// Returns whether one did.
+    fn solve_on_support(&mut self, weights: &mut [f64]) -> bool {
         let support: Vec<usize> =
             (0..weights.len()).filter(|&regressor| weights[regressor] != 0.0).collect();
         let hessian = Mat::from_fn(support.len(), support.len(), |i, j| {
@@ -141,7 +148,7 @@ impl Quadratic<'_> {
         let descent = Mat::from_fn(support.len(), 1, |i, _| {
             -self.gradient[support[i]] - self.threshold(support[i]).copysign(weights[support[i]])
         });
-        let Some(step) = solve_positive(hessian.as_ref(), descent.as_ref()) else { return };
+        let Some(step) = solve_positive(hessian.as_ref(), descent.as_ref()) else { return false };
         let moves = || support.iter().copied().zip(step.col_as_slice(0));
         let crossings = moves().filter(|&(regressor, _)| self.threshold(regressor) > 0.0);
         let crossings = crossings.map(|(regressor, step)| -weights[regressor] / step);
@@ -154,5 +161,6 @@ impl Quadratic<'_> {
                 if arrives { 0.0 } else { weights[regressor] + fraction * step },
             );
         }
+        fraction < 1.0
     }
 }

@@ -121,31 +121,51 @@ proptest! {
     }
 }
 
+/// Fits a linear lasso, and checks its optimality conditions to a share `slack` of the penalty.
+#[track_caller]
+fn assert_lasso_is_optimal(data: &Trajectory<'_>, lasso: f64, slack: f64) {
+    let (inputs, rows) = (data.columns().inputs().len(), data.rows());
+    let estimator = Offline::new(Link::identity()).design(regression());
+    let model = estimator.penalty(Penalty { ridge: 0.0, lasso }).fit(data).unwrap().model;
+
+    let table = MatRef::from_row_major_slice(data.values(), rows, inputs + 1);
+    let (z, weights) = (table.subcols(1, inputs), model.weights().row(0).transpose());
+    let mut errors = z * weights.subrows(0, inputs) - table.col(0);
+    errors.iter_mut().for_each(|error| *error += weights[inputs]);
+    assert!(errors.sum().abs() < 1e-8 * rows as f64);
+    for (column, &weight) in z.col_iter().zip(weights.iter()) {
+        let mean = column.sum() / rows as f64;
+        let spread = (column.squared_norm_l2() / rows as f64 - mean * mean).sqrt();
+        let pull = column.transpose() * &errors / (rows as f64 * spread * lasso);
+        let excess = if weight == 0.0 { pull.abs() - 1.0 } else { (pull + weight.signum()).abs() };
+        assert!(excess < slack, "{excess}");
+    }
+}
+
 #[test]
 fn a_wide_lasso_meets_its_optimality_conditions_whatever_its_first_sums_rounded() {
-    let (inputs, rows, lasso) = (110, 3_000, 1e-3);
     for shared in [0.0, 1.0, 10.0, 1e3] {
         let row = |u: &[f64]| {
             let z: Vec<f64> = u[2..].iter().map(|own| 3.0 + own + shared * u[1]).collect();
             [vec![u[0] + z[0] - z[7] + 0.1 * z[50]], z].concat()
         };
-        let data = table(1, uniform(rows * (inputs + 2), 1).chunks(inputs + 2).map(row));
-        let estimator = Offline::new(Link::identity()).design(regression());
-        let model = estimator.penalty(Penalty { ridge: 0.0, lasso }).fit(&data).unwrap().model;
+        let data = table(1, uniform(3_000 * 112, 1).chunks(112).map(row));
+        assert_lasso_is_optimal(&data, 1e-3, 1e-5);
+    }
+}
 
-        let table = MatRef::from_row_major_slice(data.values(), rows, inputs + 1);
-        let (z, weights) = (table.subcols(1, inputs), model.weights().row(0).transpose());
-        let mut errors = z * weights.subrows(0, inputs) - table.col(0);
-        errors.iter_mut().for_each(|error| *error += weights[inputs]);
-        assert!(errors.sum().abs() < 1e-8 * rows as f64);
-        for (column, &weight) in z.col_iter().zip(weights.iter()) {
-            let mean = column.sum() / rows as f64;
-            let spread = (column.squared_norm_l2() / rows as f64 - mean * mean).sqrt();
-            let pull = column.transpose() * &errors / (rows as f64 * spread * lasso);
-            let excess =
-                if weight == 0.0 { pull.abs() - 1.0 } else { (pull + weight.signum()).abs() };
-            assert!(excess < 1e-5, "{shared}: {excess}");
-        }
+#[test]
+fn a_weak_lasso_settles_on_regressors_that_nearly_repeat() {
+    // The lags of a system with little noise are like these: many mixtures of a few signals.
+    for seed in 0..40 {
+        let mixing = uniform(4 * 20, 100 + seed);
+        let row = |u: &[f64]| {
+            let mix =
+                |(own, shares): (&f64, &[f64])| nlds_linalg::dot(shares, &u[..4]) + 1e-5 * own;
+            let z: Vec<f64> = u[5..].iter().zip(mixing.chunks(4)).map(mix).collect();
+            [vec![u[0] - u[1] + 1e-4 * u[4]], z].concat()
+        };
+        assert_lasso_is_optimal(&table(1, uniform(300 * 25, seed).chunks(25).map(row)), 1e-7, 1e-2);
     }
 }
 
