@@ -12,6 +12,8 @@ use crate::problem::{Problem, Progress, gather};
 use crate::{FitError, StepKind};
 
 const MAX_PASSES: usize = 1000;
+/// Once a state has no minimiser the fit has failed, and the rest go on only to be named with it.
+const PASSES_TO_NAME: usize = 50;
 /// A search that takes this long is checked for a loss that falls for ever.
 const PASSES_PER_RAY: usize = 25;
 
@@ -27,14 +29,16 @@ pub fn solve(
     let ridge = problem.ridge_hessian();
     let start = |&state: &usize| Descent::new(problem, objective, ridge.as_ref(), state);
     let mut descents: Vec<Descent<'_>> = states.iter().map(start).collect();
+    let (mut has_failed, mut iterations) = (false, 0);
     for batch in descents.chunks_mut(batch_size(problem)) {
         for pass in 1..=MAX_PASSES {
             let active: Vec<_> =
                 batch.iter_mut().filter(|one| one.outcome == Outcome::Searching).collect();
             let states: Vec<usize> = active.iter().map(|descent| descent.state).collect();
-            if states.is_empty() {
+            if states.is_empty() || (has_failed && pass > PASSES_TO_NAME) {
                 break;
             }
+            iterations = pass.max(iterations);
             let sums = curvatures(
                 problem,
                 objective,
@@ -50,6 +54,7 @@ pub fn solve(
                     descent.follow_ray();
                 }
                 change = change.max(descent.change());
+                has_failed |= descent.outcome == Outcome::NoMinimiser;
             }
             progress.step(problem, stage, &weights, change);
         }
@@ -57,7 +62,7 @@ pub fn solve(
     let ended = |outcomes: &[Outcome]| -> Vec<usize> {
         descents.iter().filter(|one| outcomes.contains(&one.outcome)).map(|one| one.state).collect()
     };
-    if !ended(&[Outcome::NoMinimiser]).is_empty() {
+    if has_failed {
         return Err(problem.no_minimiser(ended(&[Outcome::NoMinimiser])));
     }
     let states = problem.names(ended(&[Outcome::Searching, Outcome::Stalled]));
@@ -65,6 +70,6 @@ pub fn solve(
     if states.is_empty() {
         Ok(weights)
     } else {
-        Err(FitError::NotConverged { states, iterations: MAX_PASSES, remedy })
+        Err(FitError::NotConverged { states, iterations, remedy })
     }
 }

@@ -120,7 +120,8 @@ impl<'a> Descent<'a> {
         // Beside huge weights any step looks small, so the gradient has to be small as well.
         let scale =
             self.first_gradient() + TOLERANCE * self.problem.geometry.origins[self.state].magnitude;
-        let stationary = !self.flattens() || self.gradient <= STATIONARY * scale;
+        let enough = (STATIONARY * scale).max(self.problem.rounding(self.state, &[]));
+        let stationary = !self.flattens() || self.gradient <= enough;
         self.outcome = if stationary { Outcome::Converged } else { Outcome::Stalled };
         self.follow_ray();
     }
