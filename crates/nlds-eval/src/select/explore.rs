@@ -1,5 +1,7 @@
 //! The order in which candidates are tried: one choice at a time, from the best so far.
 
+use std::ops::RangeInclusive;
+
 use nlds_model::{Design, Family, LagTransform, Link, Regressors, Trajectory};
 use nlds_offline::Penalty;
 
@@ -11,6 +13,8 @@ use crate::EvalError;
 const MAX_LAGS: usize = 12;
 const MAX_DEGREE: usize = 5;
 const MAX_ROUNDS: usize = 3;
+/// The most times that the gaps around a link's best parameter are halved.
+const MAX_HALVINGS: usize = 8;
 /// Designs larger than this are not tried, and those over a fifth of it only while growing helps.
 const MAX_REGRESSORS: usize = 600;
 /// Penalties are tried on a ladder of this many rungs, with this many to a factor of 10.
@@ -66,10 +70,17 @@ pub fn explore<'a>(
     if search.ridge.is_some() && search.lasso.is_some() {
         explorer.visit(start);
     }
-    for _ in 0..MAX_ROUNDS {
+    let fixed_degree = search.design.degree..=search.design.degree;
+    let degrees = if search.auto_degree { 1..=MAX_DEGREE } else { fixed_degree };
+    for round in 0..MAX_ROUNDS {
         let before = explorer.best.1;
         explorer.try_penalties();
-        explorer.try_designs();
+        // A polynomial can imitate a link, at far greater cost, so links get the first try.
+        if round == 0 && search.auto_degree && search.link.is_none() {
+            explorer.try_designs(1..=1);
+            explorer.try_links(&menu);
+        }
+        explorer.try_designs(degrees.clone());
         explorer.try_links(&menu);
         if explorer.best.1 >= before {
             break;
@@ -169,15 +180,10 @@ impl Explorer<'_> {
         }
     }
 
-    fn try_designs(&mut self) {
+    fn try_designs(&mut self, degrees: RangeInclusive<usize>) {
         let (search, data, from) = (self.search, self.data, self.best.0.clone());
         let lags =
             if search.auto_lags { 1..=self.max_lags } else { from.design.lags..=from.design.lags };
-        let degrees = if search.auto_degree {
-            1..=MAX_DEGREE
-        } else {
-            from.design.degree..=from.design.degree
-        };
         let samples = self.judge.fitted.len();
         let (mut least, mut worse) = (f64::INFINITY, 0);
         for degree in degrees {
@@ -220,28 +226,29 @@ impl Explorer<'_> {
         }
     }
 
-    /// Tries the family's grid, and then halves the gaps on both sides of the best, twice.
+    /// Tries the family's grid, and then halves the gaps on both sides of the best. It goes on to two
+    /// digits while the data can tell the best from its neighbours, and as much gain again would lead.
     fn tune(&mut self, Parametric { make, mut grid }: Parametric, from: &Point) {
-        for round in 0..3 {
-            let mut value_at = |parameter: f64| {
-                make(parameter).map_or(f64::INFINITY, |link| {
+        let limits = [grid[0], grid[grid.len() - 1]];
+        for round in 0..=MAX_HALVINGS {
+            let value_at = |parameter: &f64| match make(*parameter) {
+                Ok(link) if !limits.contains(parameter) => {
                     self.visit(Point { link, link_parameters: 1, ..from.clone() })
-                })
+                }
+                _ => f64::INFINITY,
             };
-            let values = grid.iter().map(|&parameter| value_at(parameter)).enumerate();
-            let Some((best, value)) = values.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
-            if value.is_infinite() || (round == 1 && value > self.best.1) {
+            let values: Vec<f64> = grid.iter().map(value_at).collect();
+            let best = (1..grid.len() - 1).min_by(|&a, &b| values[a].total_cmp(&values[b]));
+            let Some(best) = best.filter(|&best| values[best].is_finite()) else { return };
+            let sides = [values[best - 1], values[best + 1]].into_iter().filter(|v| v.is_finite());
+            let rise = sides.fold(0.0, |rise: f64, side| rise.max(side - values[best]));
+            let may_lead = values[best] - rise <= self.best.1;
+            if round > 0 && (!may_lead || self.judge.is_negligible(rise)) {
                 return;
             }
-            let (low, middle, high) =
-                (grid[best.saturating_sub(1)], grid[best], grid[(best + 1).min(grid.len() - 1)]);
-            grid = vec![
-                low,
-                two_digits(low.midpoint(middle)),
-                middle,
-                two_digits(middle.midpoint(high)),
-                high,
-            ];
+            let [low, middle, high] = [grid[best - 1], grid[best], grid[best + 1]];
+            let [below, above] = [low, high].map(|end| two_digits(end.midpoint(middle)));
+            grid = vec![low, below, middle, above, high];
             grid.dedup();
         }
     }

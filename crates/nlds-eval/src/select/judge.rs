@@ -117,12 +117,17 @@ impl<'a> Judge<'a> {
     pub fn ties(&self, best: &Verdict, other: &Verdict) -> bool {
         let (count, gap) = (self.judged.len() as f64, other.value - best.value);
         if self.criterion != Criterion::Holdout {
-            return gap * count <= TIED_INFORMATION;
+            return self.is_negligible(gap);
         }
         let squares: f64 =
             best.losses.iter().zip(&other.losses).map(|(a, b)| (b - a - gap).powi(2)).sum();
         // One wild prediction inflates the standard error as much as the gap, and is no tie.
         gap <= (squares.sqrt() / count).min(best.value / count.sqrt())
+    }
+
+    /// Whether a `gap` between two values is within two units of information.
+    pub fn is_negligible(&self, gap: f64) -> bool {
+        gap * self.judged.len() as f64 <= TIED_INFORMATION
     }
 
     /// Rules out, without a long and hopeless fit, a link whose range does not hold the states.

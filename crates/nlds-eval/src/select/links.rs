@@ -8,7 +8,8 @@ use super::judge::Summary;
 #[derive(Clone)]
 pub struct Parametric {
     pub make: fn(f64) -> Result<Link, ModelError>,
-    /// Where to look first, in order. The search then closes in between neighbours.
+    /// Where to look first, in order. The search then closes in between neighbours. The first
+    /// and the last are only limits, and are not tried.
     pub grid: Vec<f64>,
 }
 
@@ -33,7 +34,7 @@ impl Menu {
 
     fn for_real_values(states: &[Summary]) -> Result<Self, ModelError> {
         let size = states.iter().map(|state| state.mean.hypot(state.spread)).fold(0.0, f64::max);
-        let slopes = vec![0.05, 0.25, 0.5, 0.8];
+        let slopes = vec![0.0, 0.05, 0.25, 0.5, 0.8, 1.0];
         Ok(Self {
             fixed: vec![
                 Link::identity(),
@@ -47,7 +48,9 @@ impl Menu {
                 Parametric { make: Link::leaky_relu, grid: slopes.clone() },
                 Parametric {
                     make: Link::tanh,
-                    grid: [0.75, 1.5, 3.0, 6.0].map(|share| two_digits(share * size)).into(),
+                    grid: [0.0, 0.75, 1.5, 3.0, 6.0, 24.0]
+                        .map(|share| two_digits(share * size))
+                        .into(),
                 },
                 Parametric { make: Link::smooth_leaky, grid: slopes },
             ],

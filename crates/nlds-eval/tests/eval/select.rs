@@ -130,3 +130,19 @@ fn counts_near_zero_get_a_model_that_forecasts_counts() {
         .model;
     assert_eq!(model.noise().family, Family::Poisson);
 }
+
+#[test]
+fn precise_data_gives_the_exact_slope_and_no_polynomial_to_make_up_for_it() {
+    for slope in ["0.01", "0.3", "0.61", "0.93"] {
+        let link = format!("leaky-relu:{slope}");
+        let design = Design { input_lags: Some(0..=0), ..Design::paper() };
+        let system = System::new(model(&link, 1, design.clone(), mat![[0.6, 1.0]]));
+        let inputs = lagged_system("identity", 1, 1).simulate(1_000, 1).unwrap();
+        let precise = system.with_noise(Default::default(), 1e-4).unwrap();
+        let data = precise.simulate_with_inputs(2_000, &inputs.values()[..2_000], 1).unwrap();
+        let search = Search { link: None, auto_degree: true, design, ..Search::default() };
+        let selection = search.run(&data).unwrap();
+        let chosen = &selection.candidates[selection.chosen];
+        assert_eq!((chosen.link.to_string(), chosen.design.degree), (link, 1));
+    }
+}
