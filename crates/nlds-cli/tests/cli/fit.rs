@@ -126,7 +126,7 @@ fn an_unfinished_fit_says_so_and_has_no_errors() {
 #[test]
 fn penalties_and_large_models_have_no_errors_by_default() {
     let folder = macrodata();
-    let penalised = folder.json(&format!("{VAR} --lasso auto"));
+    let penalised = folder.json(&format!("{VAR} --lasso 0.1"));
     assert!(penalised["std_errors"].is_null() && penalised["p_values"].is_null());
     folder.text("simulate --dim 32 --steps 200 -o wide.csv");
     let run = folder.command("fit wide.csv --json").assert().success();

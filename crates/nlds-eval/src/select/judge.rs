@@ -117,7 +117,7 @@ impl<'a> Judge<'a> {
     pub fn ties(&self, best: &Verdict, other: &Verdict) -> bool {
         let (count, gap) = (self.judged.len() as f64, other.value - best.value);
         if self.criterion != Criterion::Holdout {
-            return self.is_negligible(gap);
+            return self.is_no_worse(other.value, best.value);
         }
         let squares: f64 =
             best.losses.iter().zip(&other.losses).map(|(a, b)| (b - a - gap).powi(2)).sum();
@@ -125,9 +125,11 @@ impl<'a> Judge<'a> {
         gap <= (squares.sqrt() / count).min(best.value / count.sqrt())
     }
 
-    /// Whether a `gap` between two values is within two units of information.
-    pub fn is_negligible(&self, gap: f64) -> bool {
-        gap * self.judged.len() as f64 <= TIED_INFORMATION
+    /// Whether `value` is within two units of information of `best`.
+    pub fn is_no_worse(&self, value: f64, best: f64) -> bool {
+        // The information criteria are logarithms of an error, and a held-out value is the error.
+        let unit = if self.criterion == Criterion::Holdout { best } else { 1.0 };
+        (value - best) * self.judged.len() as f64 <= TIED_INFORMATION * unit
     }
 
     /// Rules out, without a long and hopeless fit, a link whose range does not hold the states.

@@ -141,8 +141,10 @@ fn precise_data_gives_the_exact_slope_and_no_polynomial_to_make_up_for_it() {
         let precise = system.with_noise(Default::default(), 1e-4).unwrap();
         let data = precise.simulate_with_inputs(2_000, &inputs.values()[..2_000], 1).unwrap();
         let search = Search { link: None, auto_degree: true, design, ..Search::default() };
-        let selection = search.run(&data).unwrap();
-        let chosen = &selection.candidates[selection.chosen];
-        assert_eq!((chosen.link.to_string(), chosen.design.degree), (link, 1));
+        for search in [Search { ridge: None, ..search.clone() }, search] {
+            let selection = search.run(&data).unwrap();
+            let chosen = &selection.candidates[selection.chosen];
+            assert_eq!((chosen.link.to_string(), chosen.design.degree), (link.clone(), 1));
+        }
     }
 }

@@ -1,0 +1,153 @@
+//! The search along each choice: the penalties, the design and the link.
+
+use std::ops::RangeInclusive;
+
+use nlds_model::{Design, Family, LagTransform, Link, Regressors};
+use nlds_offline::Penalty;
+
+use super::{Explorer, MAX_REGRESSORS, Point, is_supported};
+use crate::select::links::{Menu, Parametric, two_digits};
+
+/// The most times that the gaps around a link's best parameter are halved.
+const MAX_HALVINGS: usize = 8;
+/// Penalties are tried on a ladder of this many rungs, with this many to a factor of 10.
+const RUNGS: (usize, f64) = (24, 4.0);
+/// A walk along lags or penalties ends after this many candidates in a row that do not improve.
+const PATIENCE: usize = 3;
+
+impl Explorer<'_> {
+    /// Visits points in order, and returns the best value. Each comes with how many in a row may
+    /// fail to improve before the walk ends there.
+    fn walk(&mut self, points: impl IntoIterator<Item = (Point, usize)>) -> f64 {
+        let (mut least, mut worse) = (f64::INFINITY, 0);
+        for (point, patience) in points {
+            if worse >= patience {
+                break;
+            }
+            let value = self.visit(point);
+            worse = if value <= least { 0 } else { worse + 1 };
+            least = least.min(value);
+        }
+        least
+    }
+
+    /// The strongest rung shrinks every weight to about nothing, for this link and this data.
+    pub(super) fn penalty(&self, point: &Point) -> Penalty {
+        let states = &self.judge.states;
+        let slope =
+            |mean| point.link.inverse(mean).map_or(1.0, |argument| point.link.slope(argument));
+        let tops = [
+            30.0 * states.iter().map(|state| slope(state.mean)).sum::<f64>() / states.len() as f64,
+            states.iter().map(|state| state.spread).fold(0.0, f64::max),
+        ];
+        let [ridge, lasso] =
+            [(0, self.search.ridge), (1, self.search.lasso)].map(|(which, fixed)| {
+                let on_ladder = point.rungs[which]
+                    .map(|rung| two_digits(tops[which] * 0.1_f64.powf(rung as f64 / RUNGS.1)));
+                fixed.or(on_ladder).unwrap_or(0.0)
+            });
+        Penalty { ridge, lasso }
+    }
+
+    pub(super) fn try_penalties(&mut self) {
+        for (which, fixed) in [self.search.ridge, self.search.lasso].into_iter().enumerate() {
+            if fixed.is_none() {
+                let from = self.best.0.clone();
+                let at = |rung| {
+                    let mut point = from.clone();
+                    point.rungs[which] = rung;
+                    point
+                };
+                // The first rungs can be all alike, with every weight at zero.
+                let patience = |rung| if rung as f64 <= RUNGS.1 { usize::MAX } else { PATIENCE };
+                self.walk((0..RUNGS.0).map(|rung| (at(Some(rung)), patience(rung))));
+                self.visit(at(None));
+            }
+        }
+    }
+
+    pub(super) fn try_designs(&mut self, degrees: RangeInclusive<usize>) {
+        let (search, data, from) = (self.search, self.data, self.best.0.clone());
+        let lags =
+            if search.auto_lags { 1..=self.max_lags } else { from.design.lags..=from.design.lags };
+        let samples = self.judge.fitted.len();
+        let (mut least, mut worse) = (f64::INFINITY, 0);
+        for degree in degrees {
+            let designs = lags.clone().map(|lags| Design { lags, degree, ..from.design.clone() });
+            let points = designs
+                .take_while(|design| is_supported(search, design, data, samples))
+                .map(|design| {
+                    let count = Regressors::new(data.columns(), &design)
+                        .map_or(usize::MAX, |regressors| regressors.count());
+                    let patience = if count <= MAX_REGRESSORS / 5 {
+                        usize::MAX
+                    } else if degree > from.design.degree && design.lags > from.design.lags {
+                        // A lag that is worth its many products would have shown without them.
+                        1
+                    } else {
+                        PATIENCE
+                    };
+                    (Point { design, ..from.clone() }, patience)
+                });
+            let value = self.walk(points);
+            // An odd system gains nothing at degree 2, so one degree without gain is not the end.
+            worse = if value < least { 0 } else { worse + 1 };
+            least = least.min(value);
+            if worse == 2 {
+                break;
+            }
+        }
+    }
+
+    pub(super) fn try_links(&mut self, menu: &Menu) {
+        if self.search.link.is_some() {
+            return;
+        }
+        let mut from = self.best.0.clone();
+        (from.link_parameters, from.design.lag_transform) = (0, self.search.design.lag_transform);
+        for link in menu.fixed.clone() {
+            self.visit(Point { link, ..from.clone() });
+            // The degree was making up for a wrong link, and the others are cheaper to try once it falls.
+            if self.search.auto_degree && from.design.degree > 1 && self.best.0.link != from.link {
+                return;
+            }
+        }
+        if from.design.lags > 0
+            && self.judge.states.iter().all(|state| state.least >= 0.0)
+            && self.judge.family != Family::Bernoulli
+        {
+            let design = Design { lag_transform: LagTransform::Log1p, ..from.design.clone() };
+            self.visit(Point { link: Link::exp(), design, ..from.clone() });
+        }
+        for family in menu.parametric.clone() {
+            self.tune(family, &from);
+        }
+    }
+
+    /// Tries the family's grid, and then halves the gaps on both sides of the best. It goes on to two
+    /// digits while the data can tell the best from its neighbours, and as much gain again would lead.
+    fn tune(&mut self, Parametric { make, mut grid }: Parametric, from: &Point) {
+        let limits = [grid[0], grid[grid.len() - 1]];
+        for round in 0..=MAX_HALVINGS {
+            let value_at = |parameter: &f64| match make(*parameter) {
+                Ok(link) if !limits.contains(parameter) => {
+                    self.visit(Point { link, link_parameters: 1, ..from.clone() })
+                }
+                _ => f64::INFINITY,
+            };
+            let values: Vec<f64> = grid.iter().map(value_at).collect();
+            let best = (1..grid.len() - 1).min_by(|&a, &b| values[a].total_cmp(&values[b]));
+            let Some(best) = best.filter(|&best| values[best].is_finite()) else { return };
+            let sides = [values[best - 1], values[best + 1]].into_iter().filter(|v| v.is_finite());
+            let (least, worse) = (values[best], sides.fold(values[best], f64::max));
+            let may_lead = least - (worse - least) <= self.best.1;
+            if round > 0 && (!may_lead || self.judge.is_no_worse(worse, least)) {
+                return;
+            }
+            let [low, middle, high] = [grid[best - 1], grid[best], grid[best + 1]];
+            let [below, above] = [low, high].map(|end| two_digits(end.midpoint(middle)));
+            grid = vec![low, below, middle, above, high];
+            grid.dedup();
+        }
+    }
+}
