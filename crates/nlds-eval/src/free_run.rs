@@ -7,6 +7,17 @@ const BLOWN_UP: f64 = 1e6;
 /// The run goes through a segment this many rows at a time, so its memory is constant.
 const CHUNK_ROWS: usize = 1024;
 
+/// The size of each state beyond which a run beside these `rows` has blown up.
+pub fn limits<'a>(model: &impl Dynamics, rows: impl Iterator<Item = &'a [f64]>) -> Vec<f64> {
+    let states = 0..model.columns().states().len();
+    let mut sizes: Vec<f64> =
+        states.map(|state| model.noise().covariance[(state, state)].sqrt()).collect();
+    rows.for_each(|row| {
+        sizes.iter_mut().zip(row).for_each(|(size, value)| *size = size.max(value.abs()))
+    });
+    sizes.into_iter().map(|size| if size > 0.0 { BLOWN_UP * size } else { f64::MAX }).collect()
+}
+
 /// Shows `visit` the predicted and the observed states of each sample in turn.
 ///
 /// Each segment starts from its own first rows. Returns the row at which the run blew up, if it did.
@@ -17,16 +28,8 @@ pub fn run(
 ) -> Option<usize> {
     let (width, states) = (model.columns().width(), model.columns().states().len());
     let past = samples.regressors().longest_lag() * width;
-    let mut limits: Vec<f64> =
-        (0..states).map(|state| model.noise().covariance[(state, state)].sqrt()).collect();
-    for segment in samples.segments() {
-        for row in samples.window(segment.rows.clone()).chunks_exact(width) {
-            limits.iter_mut().zip(row).for_each(|(limit, value)| *limit = limit.max(value.abs()));
-        }
-    }
-    for limit in &mut limits {
-        *limit = if *limit > 0.0 { BLOWN_UP * *limit } else { f64::MAX };
-    }
+    let windows = samples.segments().iter().map(|segment| samples.window(segment.rows.clone()));
+    let limits = limits(model, windows.flat_map(|window| window.chunks_exact(width)));
 
     let mut stepper = model.stepper();
     for segment in samples.segments() {

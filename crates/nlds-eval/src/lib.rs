@@ -26,6 +26,7 @@ mod free_run;
 mod restored;
 mod samples;
 mod score;
+mod score_sums;
 mod select;
 
 pub use backtest::{Attempt, Backtest, Rolling, StepErrors};
@@ -44,6 +45,7 @@ pub use nlds_offline::{Fit, FitError, Offline, Penalty};
 pub use nlds_sim::SimError;
 pub use nlds_statespace::FilterError;
 pub use score::{Accuracy, Predictions, Score, score};
+pub use score_sums::{Continuation, ScoreSums};
 pub use select::{
     Candidate, Criterion, HeldOutErrors, Limit, Search, Selection, periods, varies_like_counts,
 };

@@ -1,11 +1,9 @@
 //! Predictions of logarithms or differences, brought back to the recorded units.
 
-use nlds_linalg::Mat;
 use nlds_model::{Dynamics, Trajectory};
 
+use crate::Predictions;
 use crate::backtest::point;
-use crate::score::Totals;
-use crate::{Predictions, Score};
 
 /// Whether the states of `model` are transformations of those that `data` holds.
 pub fn is_needed(model: &impl Dynamics, data: &Trajectory<'_>) -> bool {
@@ -40,22 +38,4 @@ pub fn restore(model: &impl Dynamics, data: &Trajectory<'_>, predictions: &mut P
             (one_step[(sample, state)], free_run[(sample, state)]) = (last[state], run[state]);
         }
     }
-}
-
-/// The errors of `predictions`, which are in the units of `data` and come in so many `segments`.
-pub fn score(data: &Trajectory<'_>, predictions: &Predictions, segments: usize) -> Score {
-    let Predictions { rows, one_step, free_run } = predictions;
-    let (states, means) = (one_step.ncols(), point::means(data, rows.iter().copied()));
-    let mut totals = [(); 4].map(|()| Totals::real(states));
-    for (sample, &row) in rows.iter().enumerate() {
-        let of = |part: &Mat<f64>| Vec::from_iter(part.row(sample).iter().copied());
-        let predicted = [of(one_step), of(free_run), point::naive(data, row, 1, 1), means.clone()];
-        for (totals, predicted) in totals.iter_mut().zip(predicted) {
-            if nlds_linalg::all_finite(&predicted) {
-                totals.add_row(&predicted, data.row(row).unwrap_or_default());
-            }
-        }
-    }
-    let diverged = (0..rows.len()).find(|&sample| !free_run.row(sample).is_all_finite());
-    Score::of_counts([rows.len(), segments], diverged.map(|sample| rows[sample]), totals)
 }

@@ -3,10 +3,12 @@
 use nlds_linalg::Mat;
 use nlds_model::one_step::{self, Predicted};
 use nlds_model::{Dynamics, Family, Model, Samples, Trajectory};
+use serde::{Deserialize, Serialize};
 
+use crate::backtest::point;
 use crate::filtered::View;
 use crate::samples::{default_skip, samples_of};
-use crate::{EvalError, filtered, free_run, restored};
+use crate::{EvalError, ScoreSums, filtered, free_run, restored};
 
 /// With fewer regressor values than this, waking a second thread costs more than it saves.
 const PARALLEL_WORK: usize = 1 << 16;
@@ -61,8 +63,11 @@ pub fn score(
     let (recorded, data) = (data, &*data.preprocessed(model.columns().preprocessing())?);
     let skip = skip.into().unwrap_or_else(|| default_skip(model, data));
     if restored::is_needed(model, recorded) {
-        let segments = score(model, data, skip)?.segments;
-        return Ok(restored::score(recorded, &Predictions::new(model, recorded, skip)?, segments));
+        let predictions = Predictions::new(model, recorded, skip)?;
+        let means = point::means(recorded, predictions.rows.iter().copied());
+        return Ok(
+            ScoreSums::new(Totals::real(means.len()), recorded, &predictions, 0, &means).score()
+        );
     }
     match filtered::view(model, data)? {
         View::Direct(model) => score_directly(model, data, skip),
@@ -138,12 +143,13 @@ fn baselines(model: &Model, data: &Trajectory<'_>, samples: &Samples<'_>) -> [To
     [persistence, mean]
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Totals {
     states: Vec<Losses>,
 }
 
 /// One state's summed squared error and deviance.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Losses {
     family: Family,
     count: usize,
@@ -198,7 +204,7 @@ impl Totals {
         }
     }
 
-    fn merge(mut self, other: Self) -> Self {
+    pub fn merge(mut self, other: Self) -> Self {
         for (losses, other) in self.states.iter_mut().zip(other.states) {
             losses.count += other.count;
             losses.squares += other.squares;

@@ -11,7 +11,7 @@ use crate::bytes::{ByteSource, Content, name_of};
 use crate::pipeline::Pipeline;
 use crate::plan::Corrections;
 use crate::prefetch::Poll;
-use crate::reader::Reader;
+use crate::reader::{Input, Reader};
 use crate::rows::Rows;
 use crate::{Clock, Cut, Error, ErrorKind, FileReport, ReadOptions, Result};
 
@@ -66,7 +66,7 @@ impl Batch {
 /// A silent pipe gives an empty batch ten times a second, so that the caller can look for a signal
 /// to stop. The rows before a bad one come first, then its error, and then the iterator ends.
 pub struct BatchReader {
-    pub(crate) pipeline: Pipeline,
+    pub(crate) pipeline: Pipeline<'static>,
     /// Whether a row that contradicts what the head suggested of a column is an error at once.
     pub(crate) checks_guesses: bool,
     columns: Columns,
@@ -126,7 +126,7 @@ impl BatchReader {
             let total_bytes = source.on_disk.as_ref().filter(|_| is_plain).map(|file| file.1);
             let is_checked_at_end = source.is_compressed && !source.is_live;
             let holds = streaming.hold_unfinished_line;
-            let mut reader = Reader::open(source, options, corrections, holds)?;
+            let mut reader = Reader::open(Input::Bytes(source), options, corrections, holds)?;
             name.clone_into(&mut reader.report.file);
             Ok(Self {
                 columns: Columns::new(&reader.plan.states, &reader.plan.inputs)

@@ -32,8 +32,6 @@ pub(crate) enum Content {
     Array,
     Parquet,
     Workbook,
-    /// A frame in memory, written out as CSV.
-    Frame,
 }
 
 /// The content of one file, decompressed.

@@ -103,6 +103,12 @@ pub enum ErrorKind {
     OtherArray(String),
     #[error("has no rows of numbers; check that it is the right file, and complete")]
     NoRows,
+    #[error("the column {0} is empty in its first rows, so it may or may not be a state")]
+    EmptyHead(String),
+    #[error(
+        "its partitions overlap in time, or a series lies in pieces among them; sort its rows by trial and time"
+    )]
+    UnorderedPartitions,
     #[error("has no numeric column to model")]
     NoStates,
     #[error("the range {range} selects none of its {rows} rows, which are counted from 0")]
@@ -267,6 +273,7 @@ impl ErrorKind {
                 "give it to only one of {}, {}, {}, {} and {}",
                 vec![states, Name("inputs"), Name("by"), Name("trial"), Name("time")],
             ),
+            Self::EmptyHead(_) => ("choose the columns with {}", vec![states]),
             Self::EmptyColumn(_) => ("leave it out of {} and {}", vec![states, Name("inputs")]),
             Self::MostlyMissing { states, .. } => {
                 ("choose the columns, for example {}", vec![List("states", states.clone())])

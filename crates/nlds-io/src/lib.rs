@@ -36,6 +36,7 @@ mod npy;
 mod options;
 mod order;
 mod outliers;
+pub mod partitioned;
 mod pipeline;
 mod plan;
 mod prefetch;
@@ -57,7 +58,7 @@ mod write;
 pub use batches::{Batch, BatchOptions, BatchReader};
 pub use error::{Error, ErrorKind, Result};
 pub use file_source::FileSource;
-pub use limits::{MAX_COLUMNS, MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, free_memory};
+pub use limits::{LATEST_VALUES, MAX_COLUMNS, MAX_LINE_BYTES, MAX_WORKBOOK_BYTES, free_memory};
 pub use load::{Data, load, load_from, load_inputs, load_tables};
 pub use models::Models;
 pub use names::printable;
@@ -73,7 +74,7 @@ pub use series::{FutureInputs, NextInputs, Series, Trial};
 pub use store::FileFormat;
 pub use table::Table;
 pub use time::{Calendar, Clock, ClockKind, Cut, Time};
-pub use typed::{Cells, Frame};
+pub use typed::{Cells, Frame, Texts, Times};
 pub use write::{
     LiveTable, Lock, Output, TableWriter, check_outputs, is_standard_output, write_table,
 };

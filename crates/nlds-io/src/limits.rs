@@ -14,6 +14,9 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The most bytes that a workbook may inflate to, as XML or as a table.
 pub const MAX_WORKBOOK_BYTES: u64 = 1 << 30;
 
+/// Of data that is not held, so many of the last values are kept for checks and charts.
+pub const LATEST_VALUES: usize = 1 << 19;
+
 /// The first rows of a file settle its layout and the kind of each column.
 pub(crate) const HEAD_ROWS: usize = 1000;
 

@@ -7,6 +7,8 @@ use nlds_model::{Columns, Trajectory};
 
 use crate::bytes::{ByteSource, name_of};
 use crate::limits::reserve;
+use crate::plan::Corrections;
+use crate::reader::Input;
 use crate::whole;
 use crate::{Clock, Cut, ErrorKind, FileReport, ReadOptions, Result, Table, Time, Trial};
 
@@ -77,7 +79,8 @@ impl Data {
 /// If a file is unreadable, damaged, ambiguous or past a limit, or lacks a named column.
 pub fn load(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Data> {
     let paths = paths.iter().map(AsRef::as_ref);
-    load_all(paths.map(|path| (name_of(path), || ByteSource::open(path))), options.clone())
+    let sources = paths.map(|path| (name_of(path), || Input::open(path)));
+    load_all(sources, options.clone(), &Corrections::default())
 }
 
 /// Reads text or an array from memory or a pipe. Messages call it `name`.
@@ -90,8 +93,10 @@ pub fn load_from(
     options: &ReadOptions,
 ) -> Result<Data> {
     let mut bytes = Some(bytes);
-    let open = || ByteSource::from_pipe(Box::new(bytes.take().ok_or(ErrorKind::NoRows)?));
-    load_all([(name.to_owned(), open)], options.clone())
+    let open = || {
+        ByteSource::from_pipe(Box::new(bytes.take().ok_or(ErrorKind::NoRows)?)).map(Input::Bytes)
+    };
+    load_all([(name.to_owned(), open)], options.clone(), &Corrections::default())
 }
 
 /// Like [`load`], for arrays and frames in memory.
@@ -101,9 +106,9 @@ pub fn load_from(
 pub fn load_tables(tables: &[Table<'_>], options: &ReadOptions) -> Result<Data> {
     let source = |(index, table): (usize, _)| {
         let place = if tables.len() > 1 { format!(" {}", index + 1) } else { String::new() };
-        (format!("{}{place}", Table::name(table)), move || table.open())
+        (format!("{}{place}", Table::name(table)), move || Ok(Input::Table(table)))
     };
-    load_all(tables.iter().enumerate().map(source), options.clone())
+    load_all(tables.iter().enumerate().map(source), options.clone(), &Corrections::default())
 }
 
 /// Reads only the columns `options.inputs`, as future inputs: every row, in time order, end to end.
@@ -120,20 +125,22 @@ pub fn load_inputs(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Vec<
     if options.inputs.is_empty() {
         return Ok(Vec::new());
     }
-    let file = whole::read(|| ByteSource::open(path), &options, Vec::new());
+    let file = whole::read(|| Input::open(path), &options, Corrections::default(), Vec::new());
     Ok(file.map_err(|error| error.in_file(&name_of(path)))?.rows.values)
 }
 
 /// Reads files, each given by its name and a way to open it, end to end.
-fn load_all<F: FnMut() -> Result<ByteSource, ErrorKind>>(
+pub(crate) fn load_all<'a, F: FnMut() -> Result<Input<'a>, ErrorKind>>(
     sources: impl IntoIterator<Item = (String, F)>,
     mut options: ReadOptions,
+    corrections: &Corrections,
 ) -> Result<Data> {
     let (mut values, mut times, mut all_cuts) = (Vec::new(), Vec::new(), Vec::new());
     let (mut files, mut trials) = (Vec::<FileReport>::new(), Vec::<Trial>::new());
     let mut steps = Vec::new();
     for (name, open) in sources {
-        let mut file = whole::read(open, &options, values).map_err(|error| error.in_file(&name))?;
+        let mut file = whole::read(open, &options, corrections.clone(), values)
+            .map_err(|error| error.in_file(&name))?;
         trials.extend(file.trials(files.len()));
         let own_times = file.take_times();
         let (mut pipeline, rows, cuts) = (file.pipeline, file.rows, file.cuts);

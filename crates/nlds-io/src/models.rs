@@ -1,17 +1,17 @@
 //! What a model file may hold: one model, or a model for each series.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::path::Path;
 
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use crate::saved::FORMAT;
 use crate::series::key;
 use crate::store::damaged;
-use crate::{Conventions, ErrorKind, Output, Result, Saved, Storable};
+use crate::{Conventions, ErrorKind, FileFormat, Output, Result, Saved, Storable};
 
 /// The models of a file, by the series that they describe.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,17 +28,23 @@ impl<M: Storable> Models<M> {
     /// # Errors
     /// As [`Saved::save`].
     pub fn save(path: impl AsRef<Path>, models: &[(&str, Saved<M>)]) -> Result<()> {
-        let mut output = Output::create(path)?;
-        let line = |(id, file): &(&str, Saved<M>)| {
-            let keys = [("id".to_owned(), json!(id))].into_iter().chain(file.to_json()?);
-            Ok(Value::from_iter(keys).to_string())
-        };
-        let lines: Result<Vec<_>, ErrorKind> = models.par_iter().map(line).collect();
-        let lines = lines.map_err(|problem| output.error(problem))?.join(",\n");
-        let head =
-            format!(r#"{{"format":"{}","version":{},"series":["#, FORMAT.name, FORMAT.version);
-        [&head, "\n", &lines, "\n]}\n"].iter().try_for_each(|text| output.put(text.as_bytes()))?;
-        output.commit()
+        let lines: Result<Vec<_>> = models.par_iter().map(|(id, file)| file.to_line(id)).collect();
+        let lines = lines.map_err(|error| error.in_file(&path.as_ref().display().to_string()))?;
+        Output::save(path, Self::join_lines(&lines).as_bytes())
+    }
+
+    /// The text of a file, from the [line](Saved::to_line) of each series.
+    pub fn join_lines(lines: &[impl Borrow<str>]) -> String {
+        let (FileFormat { name, version }, lines) = (FORMAT, lines.join(",\n"));
+        format!("{{\"format\":\"{name}\",\"version\":{version},\"series\":[\n{lines}\n]}}\n")
+    }
+
+    /// The models in the `text` of a file of this version or an earlier one.
+    ///
+    /// # Errors
+    /// As [`load`](Self::load).
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        Ok(Self::from_json(text)?)
     }
 
     /// Loads what [`Self::save`] or [`Saved::save`] saved.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Clock, FileReport};
 
 /// Which columns and rows to read. The default reads every numeric column as a state.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ReadOptions {
     /// Columns to model. `None` takes every numeric column that has no other role.
     pub states: Option<Vec<String>>,
@@ -33,6 +33,9 @@ pub struct ReadOptions {
     pub memory: Option<u64>,
     /// Whether a line of text that cannot be read is a missing row. No cell may then span lines.
     pub skip_bad_rows: bool,
+    /// Other rows of the same states and inputs, end to end. They show what is usual, where a table
+    /// is too short to tell its own outliers.
+    pub context: Vec<f64>,
 }
 
 impl Default for ReadOptions {
@@ -48,6 +51,7 @@ impl Default for ReadOptions {
             keep_steps: false,
             memory: None,
             skip_bad_rows: false,
+            context: Vec::new(),
         }
     }
 }

@@ -5,13 +5,15 @@ use crate::reader::Reader;
 use crate::repeats::Repeats;
 use crate::rows::{Rows, count_incomplete};
 use crate::time::{StepCounter, StepCounts, trials};
-use crate::{Clock, Cut, ErrorKind, FileReport, ReadOptions, Reason, Result, Role, coverage};
+use crate::{
+    Clock, Cut, ErrorKind, FileReport, Outliers, ReadOptions, Reason, Result, Role, coverage,
+};
 
 /// Fewer rows of a stream than this say too little about its missing values.
 const TELLING_ROWS: usize = 20;
 
-pub(crate) struct Pipeline {
-    pub reader: Reader,
+pub(crate) struct Pipeline<'a> {
+    pub reader: Reader<'a>,
     pub options: ReadOptions,
     /// The rows so far, in the range or not.
     pub rows_read: u64,
@@ -22,8 +24,8 @@ pub(crate) struct Pipeline {
     counter: StepCounter,
 }
 
-impl Pipeline {
-    pub(crate) fn new(reader: Reader, options: &ReadOptions) -> Self {
+impl<'a> Pipeline<'a> {
+    pub(crate) fn new(reader: Reader<'a>, options: &ReadOptions) -> Self {
         let (options, steps) = (options.clone(), StepCounts::default());
         Self {
             counter: StepCounter::new(options.conventions.clock.as_ref(), options.rows.start),
@@ -102,12 +104,13 @@ impl Pipeline {
         let starts = if plan.series_labels > 0 { &rows.trial_starts[..] } else { &[] };
         for (is_new, series) in trials(starts, rows.len()) {
             self.outliers.take_if(|_| is_new);
-            let start = || OutlierSearch::new(plan.states.len(), width, self.options.longest_lag);
+            let start = || OutlierSearch::new(plan, &self.options, series.len());
             let values = &mut rows.values[rows.base..][series.start * width..series.end * width];
             for Outlier { place, is_code } in self.outliers.get_or_insert_with(start).find(values) {
                 let value = std::mem::replace(&mut values[place], f64::NAN);
-                let row = first_row + (series.start + place / width) as u64;
-                report.add_outlier(names[place % width], is_code, value, row);
+                let first_row = first_row + (series.start + place / width) as u64;
+                let column = names[place % width].clone();
+                report.add_outliers(Outliers { column, is_code, count: 1, value, first_row });
                 rows.incomplete = None;
             }
         }

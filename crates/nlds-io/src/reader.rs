@@ -10,14 +10,32 @@ use crate::prefetch::Poll;
 use crate::rows::{Gap, NO_LABEL, Rows, Tally, trial_starts};
 use crate::text::Text;
 use crate::time::{FrequencyInference, Readings, StepCounts};
-use crate::{Error, ErrorKind, FileReport, ReadOptions, Reason, Result, typed};
+use crate::{Error, ErrorKind, FileReport, ReadOptions, Reason, Result, Table, typed};
 
 /// More rows than this are not notes or a summary below a table.
 const LONGEST_FOOTER: u64 = 1000;
 
-enum Format {
+pub(crate) type RowBatches<'a> = Box<dyn Iterator<Item = Rows> + Send + 'a>;
+
+pub(crate) enum Format<'a> {
     Text(Text),
     Array(Array),
+    /// So many rows in all, none of which has to be waited for.
+    Batches {
+        batches: RowBatches<'a>,
+        count: usize,
+    },
+}
+
+pub(crate) enum Input<'a> {
+    Bytes(ByteSource),
+    Table(&'a Table<'a>),
+}
+
+impl Input<'_> {
+    pub(crate) fn open(path: &std::path::Path) -> Result<Self, ErrorKind> {
+        ByteSource::open(path).map(Self::Bytes)
+    }
 }
 
 /// Lines whose meaning depends on whether data follows them.
@@ -33,8 +51,8 @@ struct Pending {
     footer_lines: u64,
 }
 
-pub(crate) struct Reader {
-    format: Format,
+pub(crate) struct Reader<'a> {
+    format: Format<'a>,
     pub plan: Arc<Plan>,
     pub report: FileReport,
     pub inference: Option<FrequencyInference>,
@@ -48,23 +66,25 @@ pub(crate) struct Reader {
     has_ended: bool,
 }
 
-impl Reader {
+impl<'a> Reader<'a> {
     pub(crate) fn open(
-        source: ByteSource,
+        input: Input<'a>,
         options: &ReadOptions,
         corrections: &Corrections,
         holds_unfinished: bool,
     ) -> Result<Self> {
-        let text = |(text, plan, report)| (Format::Text(text), plan, report);
-        let (format, plan, report) = match source.content {
-            Content::Array => {
+        let (format, plan, report) = match input {
+            Input::Table(table) => table.open(options, corrections)?,
+            Input::Bytes(source @ ByteSource { content: Content::Array, .. }) => {
                 let (array, plan, report) = Array::open(source, options, corrections)?;
                 (Format::Array(array), plan, report)
             }
-            Content::Text => text(Text::open(source, options, corrections, holds_unfinished)?),
-            Content::Parquet | Content::Workbook | Content::Frame => {
-                text(typed::open(source, options, corrections)?)
+            Input::Bytes(source @ ByteSource { content: Content::Text, .. }) => {
+                let (text, plan, report) =
+                    Text::open(source, options, corrections, holds_unfinished)?;
+                (Format::Text(text), plan, report)
             }
+            Input::Bytes(source) => typed::open(source, options, corrections)?,
         };
         let inference = plan.clock.as_ref().map(|plan| {
             let clock = corrections.clock.as_ref().unwrap_or(&plan.clock);
@@ -102,6 +122,7 @@ impl Reader {
                 _ if self.has_ended => return Ok(Poll::End),
                 Format::Text(text) => text.next(patience),
                 Format::Array(array) => array.next(patience)?,
+                Format::Batches { batches, .. } => batches.next().map_or(Poll::End, Poll::Ready),
             };
             match rows {
                 Poll::Ready(rows) => match self.settle(rows) {
@@ -144,6 +165,7 @@ impl Reader {
         match &self.format {
             Format::Text(text) => text.expected_rows,
             Format::Array(array) => Some(array.rows() as usize),
+            Format::Batches { count, .. } => Some(*count),
         }
     }
 
@@ -156,6 +178,7 @@ impl Reader {
         match &self.format {
             Format::Text(text) => text.bytes_read,
             Format::Array(array) => array.bytes_read(),
+            Format::Batches { .. } => 0,
         }
     }
 

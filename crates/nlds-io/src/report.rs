@@ -1,11 +1,11 @@
 //! What the reader made of a file.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Clock;
 
 /// Which columns of one file were taken as what, and which rows were left out.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileReport {
     /// The file's name as it was given, or `stdin`.
     pub file: String,
@@ -43,7 +43,7 @@ pub struct FileReport {
 }
 
 /// Values of one column that were taken as missing: one code, or all its lone wild values.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outliers {
     /// The column.
     pub column: String,
@@ -58,7 +58,7 @@ pub struct Outliers {
 }
 
 /// One column of a file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ColumnReport {
     /// Its name in the file, or `x1`, `x2` and so on.
     pub name: String,
@@ -67,7 +67,7 @@ pub struct ColumnReport {
 }
 
 /// What a column was taken as.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// Modelled.
@@ -89,7 +89,7 @@ pub enum Role {
 }
 
 /// Lines that were left out for one reason.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
     /// Why.
     pub reason: Reason,
@@ -100,7 +100,7 @@ pub struct LeftOut {
 }
 
 /// Why a line was left out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     /// A title or other lines above the table.
@@ -131,16 +131,36 @@ impl FileReport {
         self.left_out.iter().filter(|lines| lines.reason == reason).map(|lines| lines.count).sum()
     }
 
-    pub(crate) fn add_outlier(&mut self, column: &str, is_code: bool, value: f64, row: u64) {
+    /// Adds the counts of the rows that follow.
+    pub(crate) fn append(&mut self, later: &Self) {
+        for outliers in &later.outliers {
+            self.add_outliers(Outliers {
+                first_row: self.rows + outliers.first_row,
+                ..outliers.clone()
+            });
+        }
+        later.left_out.iter().for_each(|lines| self.leave_out(lines.reason, lines.count, None));
+        self.reversed |= later.reversed;
+        self.sorted |= later.sorted;
+        self.grouped |= later.grouped;
+        self.rows += later.rows;
+        self.incomplete_rows += later.incomplete_rows;
+        self.trials += later.trials;
+        self.holes += later.holes;
+        self.restarts += later.restarts;
+        self.repeated_times += later.repeated_times;
+    }
+
+    pub(crate) fn add_outliers(&mut self, more: Outliers) {
+        let Outliers { ref column, is_code, value, .. } = more;
         let is_alike = |known: &&mut Outliers| {
-            known.is_code == is_code && (!is_code || known.value == value) && known.column == column
+            known.is_code == is_code
+                && (!is_code || known.value == value)
+                && known.column == *column
         };
         match self.outliers.iter_mut().find(is_alike) {
-            Some(known) => known.count += 1,
-            None => {
-                let column = column.to_owned();
-                self.outliers.push(Outliers { column, is_code, count: 1, value, first_row: row });
-            }
+            Some(known) => known.count += more.count,
+            None => self.outliers.push(more),
         }
     }
 

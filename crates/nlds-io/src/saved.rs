@@ -76,11 +76,29 @@ impl<M: Storable> Saved<M> {
     /// # Errors
     /// If the path cannot be written, the disk is full, or a link is a custom one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let json = self.to_json().map_err(|problem| problem.of(path.as_ref()))?;
-        Output::save(path, a_row_per_line(&json).as_bytes())
+        let text =
+            self.to_text().map_err(|error| error.in_file(&path.as_ref().display().to_string()))?;
+        Output::save(path, text.as_bytes())
     }
 
-    pub(crate) fn to_json(&self) -> Result<Map<String, Value>, ErrorKind> {
+    /// What [`save`](Self::save) writes.
+    ///
+    /// # Errors
+    /// If a link is a custom one.
+    pub fn to_text(&self) -> Result<String> {
+        Ok(a_row_per_line(&self.to_json()?))
+    }
+
+    /// Its line in a file of [`Models`], as the model of the series `id`.
+    ///
+    /// # Errors
+    /// If a link is a custom one.
+    pub fn to_line(&self, id: &str) -> Result<String> {
+        let keys = [("id".to_owned(), json!(id))].into_iter().chain(self.to_json()?);
+        Ok(Value::from_iter(keys).to_string())
+    }
+
+    fn to_json(&self) -> Result<Map<String, Value>, ErrorKind> {
         let mut json = keys_of(json!({ "format": FORMAT.name, "version": FORMAT.version }))?;
         json.extend(self.model.to_keys()?);
         let Conventions { missing, trial, time, keep_outliers, by, dialect, clock, options } =

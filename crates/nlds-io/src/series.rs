@@ -6,8 +6,10 @@ use std::path::Path;
 
 use nlds_model::Trajectory;
 
-use crate::bytes::{ByteSource, name_of};
+use crate::bytes::name_of;
 use crate::load::cut;
+use crate::plan::Corrections;
+use crate::reader::Input;
 use crate::rows::NO_LABEL;
 use crate::text::label;
 use crate::time::Hint;
@@ -137,7 +139,7 @@ impl FutureInputs {
         conventions.by = conventions.by.take().or(conventions.trial.take());
 
         conventions.clock = past.files.last().and_then(|file| file.clock.clone());
-        let read = whole::read(|| ByteSource::open(path), &options, Vec::new());
+        let read = whole::read(|| Input::open(path), &options, Corrections::default(), Vec::new());
         let mut read = read.map_err(|error| error.in_file(&name_of(path)))?;
         let trials = read.trials(0).into_iter().map(|trial| (key(trial.id.as_deref()), trial.rows));
         let (rows, clock, times) =

@@ -2,20 +2,19 @@
 
 use std::collections::HashMap;
 
-use crate::bytes::ByteSource;
 use crate::limits::{check_memory, reserve};
 use crate::order::{Grouping, RowOrder, Unordered};
 use crate::pipeline::Pipeline;
 use crate::plan::Corrections;
 use crate::prefetch::Poll;
-use crate::reader::Reader;
+use crate::reader::{Input, Reader};
 use crate::rows::{NO_LABEL, Rows};
 use crate::time::{StepCounts, trials};
 use crate::{ClockKind, Cut, ErrorKind, ReadOptions, Reason, Result, RowRange, Trial};
 
 /// A file that has been through its pipeline.
-pub(crate) struct WholeFile {
-    pub pipeline: Pipeline,
+pub(crate) struct WholeFile<'a> {
+    pub pipeline: Pipeline<'a>,
     pub rows: Rows,
     pub cuts: Vec<(usize, Cut)>,
     ids: Ids,
@@ -24,7 +23,7 @@ pub(crate) struct WholeFile {
 /// How each label is first spelled, and one other way if it has several.
 type Ids = HashMap<u64, (String, Option<String>)>;
 
-impl WholeFile {
+impl WholeFile<'_> {
     /// Its trials, among the rows of all the files so far, of which it is number `file`.
     pub(crate) fn trials(&self, file: usize) -> Vec<Trial> {
         let Rows { labels, trial_starts, base, width, .. } = &self.rows;
@@ -64,15 +63,16 @@ impl WholeFile {
 
 /// Reads a file, after the `earlier` values of other files. If its head misled about a column,
 /// `open` is called again to start over.
-pub(crate) fn read(
-    mut open: impl FnMut() -> Result<ByteSource, ErrorKind>,
+pub(crate) fn read<'a>(
+    mut open: impl FnMut() -> Result<Input<'a>, ErrorKind>,
     options: &ReadOptions,
+    mut corrections: Corrections,
     mut earlier: Vec<f64>,
-) -> Result<WholeFile> {
-    let (base, mut corrections) = (earlier.len(), Corrections::default());
+) -> Result<WholeFile<'a>> {
+    let base = earlier.len();
     let (mut pipeline, mut rows, ids) = loop {
         let source = open()?;
-        let is_live = source.is_live;
+        let is_live = matches!(&source, Input::Bytes(source) if source.is_live);
         let mut pipeline =
             Pipeline::new(Reader::open(source, options, &corrections, false)?, options);
         let mut rows = Rows { values: earlier, base, ..Rows::new(pipeline.reader.plan.width()) };
@@ -88,15 +88,15 @@ pub(crate) fn read(
     };
     put_in_order(&mut pipeline, &mut rows)?;
     let cuts = pipeline.select(&mut rows)?;
-    pipeline.validate(&mut rows, true)?;
-    pipeline.check_end(true)?;
+    pipeline.validate(&mut rows, !corrections.is_partition)?;
+    pipeline.check_end(!corrections.is_partition)?;
     let file = WholeFile { pipeline, rows, cuts, ids };
     file.check_spellings()?;
     Ok(file)
 }
 
 /// Appends the rows to `all`, and returns the id that each of their labels stands for.
-fn gather(pipeline: &mut Pipeline, all: &mut Rows) -> Result<Ids> {
+fn gather(pipeline: &mut Pipeline<'_>, all: &mut Rows) -> Result<Ids> {
     let Pipeline { reader, options, rows_read, .. } = pipeline;
     // Rows that may yet be grouped have no place in the range until all of them are read.
     let (has_trials, readings) = (reader.plan.has_trials(), reader.plan.readings());
@@ -159,7 +159,7 @@ fn gather(pipeline: &mut Pipeline, all: &mut Rows) -> Result<Ids> {
 }
 
 /// Orders the rows in each reading of their dates that is possible, and keeps the one that fits best.
-fn put_in_order(pipeline: &mut Pipeline, rows: &mut Rows) -> Result<()> {
+fn put_in_order(pipeline: &mut Pipeline<'_>, rows: &mut Rows) -> Result<()> {
     let Pipeline { reader: Reader { inference, plan, report, .. }, options, .. } = pipeline;
     // With no lags and no clock, nothing ties a row to its place.
     let is_free = options.longest_lag == 0 && inference.is_none();

@@ -12,7 +12,7 @@ use crate::{Columns, ModelError, Preprocessing};
 const MAX_GENERATED_VALUES: usize = 1 << 28;
 
 /// Rows at consecutive times. No lag reaches outside it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Segment {
     /// Its rows in the trajectory.
     pub rows: Range<usize>,

@@ -41,6 +41,6 @@ pub use bounds::{Theorem1, Theorem2};
 pub use error::{FitError, Unboundedness};
 pub use estimator::Offline;
 pub use fit::{Fit, Iteration, StepKind, Stop};
-pub use inference::{DriverTest, Errors, Inference, Weight, Withheld};
+pub use inference::{DriverTest, Errors, Inference, MOST_EXTRA_LAGS, Weight, Withheld};
 pub use method::{Method, Penalty, Steps};
 pub use nlds_model::vocabulary::*;

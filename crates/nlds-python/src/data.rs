@@ -3,11 +3,12 @@
 use std::io;
 use std::path::PathBuf;
 
-use nlds::{Cells, DataTable, Dataset, Frame};
+use nlds::{Cells, DataTable, Dataset, Frame, Times};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
-use crate::wording::Error;
+use crate::wording::{Error, raise};
 
 /// The data of one call, as `nlds._data` lays it out.
 #[derive(FromPyObject)]
@@ -26,7 +27,9 @@ pub enum Table<'py> {
 pub enum Column<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
     Integers(PyReadonlyArray1<'py, i64>),
-    Text(Vec<String>),
+    /// Ticks, the nanoseconds in one, and offsets.
+    Times(PyReadonlyArray1<'py, i64>, i64, PyReadonlyArray1<'py, i64>),
+    Text(Vec<PyBackedStr>),
 }
 
 impl Data<'_> {
@@ -41,12 +44,15 @@ impl Data<'_> {
 }
 
 impl Table<'_> {
-    fn view(&self) -> PyResult<DataTable<'_>> {
+    pub fn view(&self) -> PyResult<DataTable<'_>> {
         Ok(match self {
-            Self::Array(array) => {
-                DataTable::Array { values: by_rows(array)?, shape: array.shape() }
-            }
-            Self::Frame(columns) => DataTable::Frame(frame(columns)),
+            Self::Array(array) => match *array.shape() {
+                [rows, columns] if !array.is_c_contiguous() => {
+                    DataTable::Columns { values: array.as_slice()?, shape: [rows, columns] }
+                }
+                _ => DataTable::Array { values: by_rows(array)?, shape: array.shape() },
+            },
+            Self::Frame(columns) => DataTable::Frame(frame(columns)?),
         })
     }
 }
@@ -57,32 +63,25 @@ pub fn by_rows<'a>(array: &'a PyReadonlyArrayDyn<'_, f64>) -> PyResult<&'a [f64]
     values.ok_or_else(|| Error::new_err("the array must be in C order"))
 }
 
-fn frame(columns: &[(String, Column<'_>)]) -> Frame {
-    let cells = |column: &Column<'_>| match column {
-        Column::Floats(cells) => Cells::Floats(cells.as_array().to_vec()),
-        Column::Integers(cells) => Cells::Integers(cells.as_array().to_vec()),
-        Column::Text(cells) => Cells::Text(cells.clone()),
+fn frame<'a>(columns: &'a [(String, Column<'_>)]) -> PyResult<Frame<'a>> {
+    let cells = |column: &'a Column<'_>| -> PyResult<_> {
+        Ok(match column {
+            Column::Floats(cells) => Cells::Floats(cells.as_slice()?.into()),
+            Column::Integers(cells) => Cells::Integers(cells.as_slice()?.into()),
+            Column::Times(ticks, nanoseconds, offsets) => {
+                let (ticks, offsets) = (ticks.as_slice()?.into(), offsets.as_slice()?.into());
+                Cells::Times(Times { ticks, nanoseconds: *nanoseconds, offsets })
+            }
+            Column::Text(cells) => Cells::Text(cells.iter().map(|cell| cell.as_bytes()).collect()),
+        })
     };
-    Frame(columns.iter().map(|(name, column)| (name.clone(), cells(column))).collect())
+    columns.iter().map(|(name, column)| Ok((name.clone(), cells(column)?))).collect()
 }
 
-/// Writes a frame as CSV, for an option that takes a file.
+/// A frame as CSV, for an option that takes a file.
 #[pyfunction]
-pub fn write_frame(path: PathBuf, columns: Vec<(String, Column<'_>)>) -> io::Result<()> {
-    let mut file = csv::Writer::from_path(path)?;
-    let Frame(columns) = frame(&columns);
-    file.write_record(columns.iter().map(|column| &column.0))?;
-    let cell = |cells: &Cells, row: usize| match cells {
-        Cells::Floats(cells) => cells.get(row).map(f64::to_string),
-        Cells::Integers(cells) => cells.get(row).map(i64::to_string),
-        Cells::Text(cells) => cells.get(row).cloned(),
-    };
-    let record =
-        |row| columns.iter().map(|column| cell(&column.1, row)).collect::<Option<Vec<_>>>();
-    for record in (0..).map_while(record).take_while(|record| !record.is_empty()) {
-        file.write_record(record)?;
-    }
-    file.flush()
+pub fn to_csv(columns: Vec<(String, Column<'_>)>) -> PyResult<Vec<u8>> {
+    frame(&columns)?.to_csv().map_err(raise)
 }
 
 /// A table's names, its columns of ids and times, and the numbers of the rest, row by row.

@@ -1,10 +1,9 @@
 //! Fits, which stay on this side until their model or their report is wanted.
 
-use std::path::PathBuf;
-
 use nlds::{FitResult, FitSpec, Models};
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
+use rayon::prelude::*;
 
 use crate::data::{Data, by_rows};
 use crate::wording::{raise, spec};
@@ -12,7 +11,7 @@ use crate::work::work;
 use crate::{Shown, show};
 
 #[pyclass(frozen, module = "nlds._core")]
-pub struct Fit(FitResult<'static>);
+pub struct Fit(pub FitResult<'static>);
 
 #[pymethods]
 impl Fit {
@@ -20,8 +19,9 @@ impl Fit {
         show(&self.0).map_err(raise)
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        work(py, |_| Ok(self.0.model_file().save(path)?))
+    /// The text of its model file.
+    fn model(&self) -> PyResult<String> {
+        self.0.model_file().to_text().map_err(raise)
     }
 
     /// `array` is the data, if that was one array.
@@ -62,8 +62,9 @@ pub fn fit_each(
     })
 }
 
+/// The text of one file with the models of all these `fits`.
 #[pyfunction]
-pub fn save_each(py: Python<'_>, path: PathBuf, fits: Vec<(String, Py<Fit>)>) -> PyResult<()> {
-    let models = Vec::from_iter(fits.iter().map(|(id, fit)| (&**id, fit.get().0.model_file())));
-    work(py, |_| Ok(Models::save(path, &models)?))
+pub fn join_models(py: Python<'_>, fits: Vec<(String, Py<Fit>)>) -> PyResult<String> {
+    let line = |(id, fit): &(String, Py<Fit>)| fit.get().0.model_file().to_line(id);
+    work(py, |_| Ok(Models::join_lines(&fits.par_iter().map(line).collect::<Result<Vec<_>, _>>()?)))
 }

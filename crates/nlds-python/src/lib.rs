@@ -1,6 +1,7 @@
 //! `nlds._core`: the crate `nlds` for the Python package, with keywords and results as JSON.
 #![cfg(feature = "extension")]
 
+mod cluster;
 mod data;
 mod fit;
 mod stream;
@@ -86,9 +87,11 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::data::{read_table, write_frame};
+    use super::cluster::{fit_distributed, fit_each_distributed, score_distributed, work_on};
     #[pymodule_export]
-    use super::fit::{Fit, fit, fit_each, is_by_series, save_each};
+    use super::data::{read_table, to_csv};
+    #[pymodule_export]
+    use super::fit::{Fit, fit, fit_each, is_by_series, join_models};
     #[pymodule_export]
     use super::stream::{Stream, stream};
     #[pymodule_export]

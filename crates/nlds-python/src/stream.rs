@@ -1,7 +1,5 @@
 //! Learning in one pass.
 
-use std::path::PathBuf;
-
 use nlds::ChunkStream;
 use pyo3::prelude::*;
 
@@ -35,8 +33,9 @@ impl Stream {
         self.0.cut();
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        work(py, |_| Ok(self.0.model_file()?.save(path)?))
+    /// The text of its model file.
+    fn model(&self, py: Python<'_>) -> PyResult<String> {
+        work(py, |_| Ok(self.0.model_file()?.to_text()?))
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<String> {

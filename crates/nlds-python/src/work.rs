@@ -1,7 +1,7 @@
 //! Runs work on other threads, while this one shows its progress and watches for Ctrl-C.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -14,11 +14,37 @@ use crate::wording::{keyword, raise};
 /// How often signals are handled and progress is shown.
 const TICK: Duration = Duration::from_millis(50);
 
-#[derive(Default)]
-struct Watch {
+type Call = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
+
+/// What the work and its caller share.
+pub struct Watch {
     is_cancelled: AtomicBool,
     progress: Mutex<Option<(Activity, u64, Option<u64>)>>,
     notes: Mutex<Vec<String>>,
+    /// `None` once the work has ended.
+    calls: Mutex<Option<Sender<Call>>>,
+}
+
+impl Watch {
+    /// Has the calling thread run `call`, where Ctrl-C can reach it. Any exception is raised there.
+    pub fn in_caller<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
+    ) -> Option<T> {
+        let (sender, receiver) = channel();
+        let call = Box::new(move |py: Python<'_>| call(py).map(|value| drop(sender.send(value))));
+        lock(&self.calls).as_ref()?.send(call).ok()?;
+        receiver.recv().ok()
+    }
+}
+
+/// Wakes the caller when the work ends, even by a panic.
+struct Ending<'a>(&'a Watch);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.calls).take();
+    }
 }
 
 impl Observer for Watch {
@@ -54,32 +80,37 @@ fn pool(_: Python<'_>) -> PyResult<&'static ThreadPool> {
 /// Does `job` with the GIL released. Its notes become warnings.
 pub fn work<T: Send>(
     py: Python<'_>,
-    job: impl FnOnce(&dyn Observer) -> nlds::Result<T> + Send,
+    job: impl FnOnce(&Watch) -> nlds::Result<T> + Send,
 ) -> PyResult<T> {
-    let (pool, watch, notices) = (pool(py)?, &Watch::default(), py.import("nlds._notices")?);
+    let (pool, notices, (sender, calls)) = (pool(py)?, py.import("nlds._notices")?, channel());
+    let (is_cancelled, progress, notes) = Default::default();
+    let watch = &Watch { is_cancelled, progress, notes, calls: Mutex::new(Some(sender)) };
     let line = notices.call_method0("ProgressLine")?.unbind();
     let tick = |py: Python<'_>| {
         py.check_signals()?;
         let Some((activity, done, total)) = *lock(&watch.progress) else { return Ok(()) };
         line.call_method1(py, "show", (format!("{activity:?}"), done, total)).map(drop)
     };
-    let outcome: PyResult<_> = py.detach(|| {
-        pool.in_place_scope(|scope| {
-            let (sender, receiver) = sync_channel(1);
-            scope.spawn(move |_| drop(sender.send(job(watch))));
+    let mut result = Err(nlds::Error::Cancelled);
+    let slot = &mut result;
+    let outcome: PyResult<()> = py.detach(|| {
+        pool.in_place_scope(move |scope| {
+            scope.spawn(move |_| {
+                let _ending = Ending(watch);
+                *slot = job(watch);
+            });
             loop {
-                match receiver.recv_timeout(TICK) {
-                    Ok(result) => return Ok(result),
-                    // The job has panicked, which the scope passes on.
-                    Err(RecvTimeoutError::Disconnected) => return Ok(Err(nlds::Error::Cancelled)),
-                    Err(RecvTimeoutError::Timeout) => Python::attach(tick)
-                        .inspect_err(|_| watch.is_cancelled.store(true, Ordering::Relaxed))?,
-                }
+                let done = match calls.recv_timeout(TICK) {
+                    Ok(call) => Python::attach(|py| tick(py).and_then(|()| call(py))),
+                    Err(RecvTimeoutError::Timeout) => Python::attach(tick),
+                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                };
+                done.inspect_err(|_| watch.is_cancelled.store(true, Ordering::Relaxed))?;
             }
         })
     });
     line.call_method0(py, "clear")?;
-    let result = outcome?.map_err(raise)?;
+    let result = outcome.and(result.map_err(raise))?;
     for note in std::mem::take(&mut *lock(&watch.notes)) {
         notices.call_method1("warn", (note,))?;
     }

@@ -14,7 +14,7 @@ use crate::observer::Note;
 use crate::summary::{describe_columns, list};
 
 /// The result of a piece of work.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure. `Display` gives its cause, and [`worded`](Self::worded) adds the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -76,6 +76,11 @@ pub enum Error {
     )]
     Backdated { file: String },
 
+    #[error("{0}")]
+    Remote(String),
+
+    #[error(transparent)]
+    Source(#[from] nlds_model::SourceError),
     #[error(transparent)]
     File(#[from] nlds_io::Error),
     #[error(transparent)]

@@ -13,7 +13,8 @@
 //! [`fit`], [`stream`], [`score`], [`forecast`], [`explain()`], [`simulate`] and [`demo`] each take a
 //! specification. Its fields are the command's flags, and it deserialises from one flat object with
 //! those names. A result displays as the command's summary, and serialises as its JSON.
-//! [`fit_each`] and [`forecast_each`] do the same for each series of a table.
+//! [`fit_each`] and [`forecast_each`] do the same for each series of a table, and [`cluster`] fits
+//! and scores one that lies on many machines.
 //!
 //! Data is a [`Dataset`]: files, arrays, frames or a [`Trajectory`]. Nothing here prints or handles a
 //! signal. Progress, notes and cancellation go through an [`Observer`], and an [`Error`] names
@@ -21,6 +22,7 @@
 
 mod any_model;
 mod backtest;
+pub mod cluster;
 mod dataset;
 mod demo;
 mod driving;
@@ -54,7 +56,8 @@ pub use fit::{
 pub use forecast::{ForecastResult, ForecastSpec, Forecasts, forecast, forecast_each};
 pub use nlds_eval::WeightErrors;
 pub use nlds_io::{Argument, FileReport, Remedy, RowRange, Time, TimeColumn, is_standard_output};
-pub use nlds_io::{Cells, Frame, Output, Table as DataTable};
+pub use nlds_io::{Cells, Frame, Output, Table as DataTable, Texts, Times};
+pub use nlds_model::SourceError;
 pub use nlds_model::vocabulary::*;
 pub use nlds_offline::Withheld;
 pub use nlds_sim::{NoiseLaw, Start};

@@ -232,7 +232,7 @@ impl Uncertainty {
 }
 
 /// A model's errors beside those of two baselines.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scores {
     /// How many rows were predicted.
     pub samples: usize,
@@ -249,7 +249,7 @@ pub struct Scores {
 }
 
 /// How a free run went.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FreeRunErrors {
     /// Its errors.
     #[serde(flatten)]
@@ -312,7 +312,7 @@ impl Scores {
 }
 
 /// The errors of one way of predicting. All are `None` if it blew up.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PredictionErrors {
     /// Each state's root mean squared error.
     pub rmse: Option<Vec<f64>>,

@@ -52,7 +52,7 @@ pub struct ScoreResult {
     pub data: Vec<FileReport>,
     /// Where the free run blew up, in words.
     #[serde(skip)]
-    diverged: Option<String>,
+    pub(crate) diverged: Option<String>,
 }
 
 /// Measures the errors of `model` on `data`.
@@ -72,19 +72,16 @@ pub fn score<'a>(
     let (parts, data) = (Part::all(&rows), rows.files());
     let is_by_series = options.conventions.by.is_some() || models.is_by_series();
     let one = |part: &Part<'_>, _: &dyn Observer| {
-        let model = &models.of(part.id()).ok_or(Error::NoModel)?.model;
-        let mut scores = Scores::from(nlds_eval::score(model, &*part.trajectory()?, skip)?);
+        let mut scores = of_part(&models, part, skip)?;
         let first = if is_by_series { options.rows.start } else { 0 };
         scores.free_run.diverged_at.iter_mut().for_each(|row| *row += first);
         Ok(scores)
     };
     let by_series = || each(&parts, Activity::Scoring, observer, one);
 
-    let (scores, series, diverged) = if is_by_series {
-        let series = by_series()?;
-        let diverged = successes(&series)
-            .find_map(|(id, scores)| Some(format!("row {} of {id}", scores.free_run.diverged_at?)));
-        (Scores::pooled(&Vec::from_iter(successes(&series).map(|one| one.1))), series, diverged)
+    let states = rows.trajectory().columns().states().to_vec();
+    let result = if is_by_series {
+        ScoreResult::of_series(states, by_series()?, data)
     } else {
         let model = &models.first().model;
         let mut scores = Scores::from(nlds_eval::score(model, rows.trajectory(), skip)?);
@@ -93,14 +90,18 @@ pub fn score<'a>(
             *row = options.rows.start + kept;
             format!("row {row} of {file}")
         });
-        (scores, if parts.len() > 1 { by_series()? } else { Vec::new() }, diverged)
+        let series = if parts.len() > 1 { by_series()? } else { Vec::new() };
+        ScoreResult { states, scores, series, data, diverged }
     };
-    let states = rows.trajectory().columns().states().to_vec();
-    let result = ScoreResult { states, scores, series, data, diverged };
     if let Some(path) = &spec.output {
         result.save(path, &models, &rows, is_by_series, skip)?;
     }
     Ok(result)
+}
+
+pub(crate) fn of_part(models: &Models, part: &Part<'_>, skip: Option<usize>) -> Result<Scores> {
+    let model = &models.of(part.id()).ok_or(Error::NoModel)?.model;
+    Ok(nlds_eval::score(model, &*part.trajectory()?, skip)?.into())
 }
 
 /// The file that holds a row of the joined data, and the row's place among those kept of that file.
@@ -113,6 +114,17 @@ fn locate(files: &[FileReport], row: u64) -> (&str, u64) {
 }
 
 impl ScoreResult {
+    pub(crate) fn of_series(
+        states: Vec<String>,
+        series: Vec<SeriesResult<Scores>>,
+        data: Vec<FileReport>,
+    ) -> Self {
+        let diverged = successes(&series)
+            .find_map(|(id, scores)| Some(format!("row {} of {id}", scores.free_run.diverged_at?)));
+        let scores = Scores::pooled(&Vec::from_iter(successes(&series).map(|one| one.1)));
+        Self { states, scores, series, data, diverged }
+    }
+
     /// Writes the predictions: series by series if `is_by_series`, and else in the order of `rows`.
     fn save(
         &self,

@@ -92,32 +92,47 @@ pub fn each<'a, T: Send>(
     observer: &dyn Observer,
     work: impl Fn(&Part<'a>, &dyn Observer) -> Result<T> + Sync,
 ) -> Result<Vec<SeriesResult<T>>> {
+    outcomes(attempt_each(parts, activity, observer, work)?, observer)
+}
+
+/// The id and the result of each part. It fails only if the fault lies with an option or a file.
+pub fn attempt_each<'a, T: Send>(
+    parts: &[Part<'a>],
+    activity: Activity,
+    observer: &dyn Observer,
+    work: impl Fn(&Part<'a>, &dyn Observer) -> Result<T> + Sync,
+) -> Result<Vec<(String, Result<T>)>> {
     let (done, shared) = (AtomicU64::new(0), Shared { observer, heard: Mutex::default() });
-    let one = |part| {
+    let one = |part: &Part<'a>| {
         let result =
             if observer.is_cancelled() { Err(Error::Cancelled) } else { work(part, &shared) };
         let done = done.fetch_add(1, Ordering::Relaxed) + 1;
         observer.progress(activity, done, Some(parts.len() as u64));
-        result
+        (part.id().unwrap_or_default().to_owned(), result)
     };
-    let results: Vec<_> = parts.par_iter().map(one).collect();
-    let failed = results.iter().filter(|result| result.is_err()).count();
-    let label = |(part, result): (&Part<'_>, Result<T>)| {
-        let id = part.id().unwrap_or_default().to_owned();
-        match result {
-            Err(error) if stops_all(&error) => Err(error),
-            Err(error) if failed == parts.len() || lacks_inputs(&error) => {
-                Err(Error::Series { id, source: Box::new(error) })
-            }
-            result => Ok(SeriesResult { id, result: result.map_err(|error| error.to_string()) }),
-        }
+    let check = |(id, result)| match result {
+        Err(error) if stops_all(&error) => Err(error),
+        Err(error) if lacks_inputs(&error) => Err(Error::Series { id, source: Box::new(error) }),
+        result => Ok((id, result)),
     };
-    let series = parts.iter().zip(results).map(label).collect::<Result<Vec<_>>>()?;
+    parts.par_iter().map(one).collect::<Vec<_>>().into_iter().map(check).collect()
+}
+
+/// The `results`, with a note if any is a failure, and an error if all are.
+pub fn outcomes<T>(
+    results: Vec<(String, Result<T>)>,
+    observer: &dyn Observer,
+) -> Result<Vec<SeriesResult<T>>> {
+    let (count, failed) = (results.len(), results.iter().filter(|one| one.1.is_err()).count());
+    let label = |(id, result): (String, Result<T>)| match result {
+        Err(error) if failed == count => Err(Error::Series { id, source: Box::new(error) }),
+        result => Ok(SeriesResult { id, result: result.map_err(|error| error.to_string()) }),
+    };
+    let series = results.into_iter().map(label).collect::<Result<Vec<_>>>()?;
     if let Some(SeriesResult { id, result: Err(cause) }) =
         series.iter().find(|one| one.result.is_err())
     {
-        let text =
-            format!("{failed} of {} series failed, the first being {id:?}: {cause}", parts.len());
+        let text = format!("{failed} of {count} series failed, the first being {id:?}: {cause}");
         observer.note(&Note { text, remedy: None });
     }
     Ok(series)

@@ -8,7 +8,7 @@ use super::whiteness::Whiteness;
 const NAMED: usize = 8;
 
 /// A check that failed. `Display` says what it means and what to try.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Warning {
     /// The states are measured with noise, which biases the weights however long the record.

@@ -22,7 +22,7 @@ const MAX_INFLATION: f64 = 1e10;
 /// The portmanteau test of Box and Pierce (1970), in Hosking's (1980) form for several states.
 ///
 /// It has no Ljung–Box weights, like statsmodels' unadjusted `test_whiteness`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Whiteness {
     /// How far back it looked.

@@ -7,11 +7,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::order::OrderCheck;
 use crate::load::cut;
-use crate::{BatchReader, Clock, Cut, ErrorKind, Result};
+use crate::{BatchReader, Clock, Cut, ErrorKind, LATEST_VALUES, Result};
 
 /// A partition has about this many values: enough to keep the threads busy, and few enough that
 /// two of them are small beside the program itself.
-const VALUES: usize = 1 << 19;
+const VALUES: usize = LATEST_VALUES;
 /// A wide one still has this many rows for each lag, so that few are carried over.
 const ROWS_PER_LAG: usize = 4;
 

@@ -16,8 +16,15 @@ pub(super) struct Batches {
     pub elements: Elements,
     /// The first rows, which were read to make the plan.
     pub head: Option<Vec<f64>>,
-    pub plan: Arc<Plan>,
-    pub missing: Missing,
+    pub selection: Selection,
+}
+
+/// What each column of an array is for.
+#[derive(Clone)]
+pub(crate) struct Selection {
+    pub(super) header: Arc<Header>,
+    pub(super) plan: Arc<Plan>,
+    pub(super) missing: Missing,
 }
 
 impl Iterator for Batches {
@@ -26,18 +33,20 @@ impl Iterator for Batches {
     fn next(&mut self) -> Option<Rows> {
         match self.head.take().map_or_else(|| self.elements.next(), Ok) {
             Ok(values) if values.is_empty() => None,
-            Ok(values) => Some(self.select(values)),
+            Ok(values) => {
+                let count = values.len() / self.selection.header.columns;
+                Some(self.selection.apply(values, self.elements.next_row - count as u64))
+            }
             Err(problem) => Some(Rows { error: Some(problem.into()), ..Rows::default() }),
         }
     }
 }
 
-impl Batches {
-    /// Puts the columns of the rows just read to their uses.
-    fn select(&self, mut all: Vec<f64>) -> Rows {
-        let (header, plan) = (&self.elements.header, &self.plan);
+impl Selection {
+    /// Puts to their uses the columns of `all`, which are the rows from `first` on.
+    pub(crate) fn apply(&self, mut all: Vec<f64>, first: u64) -> Rows {
+        let (header, plan) = (&self.header, &self.plan);
         let count = all.len() / header.columns;
-        let first = self.elements.next_row - count as u64;
         let mut rows = Rows::new(plan.width());
         rows.lines = (first + 1..).take(count).collect();
         rows.labels = labels(&all, first, header, &plan.labels);

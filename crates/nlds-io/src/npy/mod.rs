@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use self::batches::{Batches, labels};
+use self::batches::{Batches, Selection, labels};
 use self::elements::Elements;
 use self::header::Header;
 use crate::bytes::ByteSource;
@@ -25,6 +25,7 @@ use crate::{ErrorKind, FileReport, ReadOptions, Result, RowRange, TimeColumn, na
 
 pub(crate) struct Array {
     header: Arc<Header>,
+    pub selection: Selection,
     /// The file, if its bytes are the rows just as they are wanted.
     as_stored: Option<PathBuf>,
     is_slow: bool,
@@ -68,8 +69,10 @@ impl Array {
         let (format, columns) = (header.description.clone(), plan.columns.clone());
         let is_as_stored = header.is_native && !header.is_fortran && plan.keeps_all_columns();
         let as_stored = path.filter(|_| is_as_stored && !missing.has_numbers());
-        let unread = Some(Batches { elements, head: Some(head), plan: Arc::clone(&plan), missing });
-        let array = Self { header, as_stored, is_slow, unread, batches: None, rows_read: 0 };
+        let selection = Selection { header: Arc::clone(&header), plan: Arc::clone(&plan), missing };
+        let unread = Some(Batches { elements, head: Some(head), selection: selection.clone() });
+        let array =
+            Self { header, selection, as_stored, is_slow, unread, batches: None, rows_read: 0 };
         Ok((array, plan, FileReport { format, columns, ..FileReport::default() }))
     }
 

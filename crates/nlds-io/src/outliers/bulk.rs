@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::codes::is_conventional;
 
 /// So many rows give the deciles within about a tenth of the distance between them.
-pub(super) const SAMPLED_ROWS: usize = 256;
+pub(crate) const SAMPLED_ROWS: usize = 256;
 /// A column with fewer distinct values is discrete, and any further level may be a real one.
 const MIN_DISTINCT: usize = 10;
 /// A value is outside beyond this many spreads from the centre: five deviations, if it is normal.

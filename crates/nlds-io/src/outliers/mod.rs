@@ -8,8 +8,11 @@ mod codes;
 
 use std::borrow::Cow;
 
-use self::bulk::{Bulk, FENCE, SAMPLED_ROWS, outside};
+pub(crate) use self::bulk::SAMPLED_ROWS;
+use self::bulk::{Bulk, FENCE, outside};
 use self::codes::is_conventional;
+use crate::ReadOptions;
+use crate::plan::Plan;
 
 /// A lone value is absurd at this many times the distance of the furthest real one. Where that is
 /// itself further out than this, the tails are heavy, and it is the factor.
@@ -50,11 +53,16 @@ pub(crate) struct OutlierSearch {
 }
 
 impl OutlierSearch {
-    pub fn new(states: usize, width: usize, longest_lag: usize) -> Self {
+    /// For a series of which so many `rows` are at hand.
+    pub fn new(plan: &Plan, options: &ReadOptions, rows: usize) -> Self {
+        let (width, context) = (plan.width(), &options.context);
+        // Series that have models of their own have scales of their own.
+        let needs_context =
+            rows < SAMPLED_ROWS && plan.series_labels == 0 && context.len().is_multiple_of(width);
         Self {
-            states,
-            reach: longest_lag.clamp(LEAST_REACH, SAMPLED_ROWS),
-            context: Vec::new(),
+            states: plan.states.len(),
+            reach: options.longest_lag.clamp(LEAST_REACH, SAMPLED_ROWS),
+            context: if needs_context { context.clone() } else { Vec::new() },
             bulks: Vec::new(),
             fresh_rows: 0,
             furthest: vec![FENCE; width],

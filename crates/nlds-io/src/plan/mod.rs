@@ -64,6 +64,8 @@ pub(crate) struct Corrections {
     pub not_clock: Vec<usize>,
     /// The clock, with the frequency of all the rows.
     pub clock: Option<Clock>,
+    /// Whether other rows of the table lie elsewhere. An empty row at an edge is then a missing one.
+    pub is_partition: bool,
 }
 
 pub(crate) struct Plan {

@@ -39,6 +39,15 @@ struct RowMatch {
     filled: usize,
 }
 
+impl TableStart {
+    /// That of a partition, which has its names and then its rows, whatever those hold.
+    pub fn of_partition(records: &[TextRecord<'_>]) -> Result<Self> {
+        let [header, _, ..] = records else { return Err(ErrorKind::NoRows.into()) };
+        let (names, is_numbered) = (Some(header.owned_cells()), is_pandas_header(records, true)?);
+        Ok(Self { header: Some(0), names, is_numbered, data: 1, width: header.cells.len() })
+    }
+}
+
 pub(super) fn locate(
     records: &[TextRecord<'_>],
     delimiter: Delimiter,

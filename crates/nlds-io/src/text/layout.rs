@@ -60,7 +60,10 @@ pub(super) fn sniff(
         .time_format
         .as_deref()
         .or(earlier.as_ref().and_then(|clock| clock.format.as_deref()));
-    let start = header::locate(&records, delimiter, &missing, format, dialect)?;
+    let start = match corrections.is_partition {
+        true => header::TableStart::of_partition(&records)?,
+        false => header::locate(&records, delimiter, &missing, format, dialect)?,
+    };
     // A note over the header again starts another table.
     let body = &records[start.data..];
     let is_header = |row: &TextRecord<'_>| {

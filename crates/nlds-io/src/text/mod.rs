@@ -13,6 +13,7 @@ mod parser;
 mod plain;
 mod profile;
 mod transpose;
+mod typed;
 
 use std::collections::VecDeque;
 use std::convert::identity;
@@ -26,6 +27,7 @@ use layout::{Layout, Sniffed, sniff};
 pub(crate) use number::Missing;
 #[cfg(feature = "xlsx")]
 pub(crate) use number::{Reading, read as read_number};
+pub(crate) use typed::read_typed;
 
 use crate::bytes::ByteSource;
 use crate::limits::{HEAD_ROWS, reserve};
@@ -81,8 +83,7 @@ impl Text {
         let (mut early, mut lines, mut deadline) = (VecDeque::new(), 0, None::<Instant>);
         let judge = |head: &TextChunk| sniff(head, &dialect, options, corrections);
         let Sniffed { layout, plan, report, start, .. } = loop {
-            let is_enough = head.text.len() >= if lines >= 20 { 1 << 20 } else { MAX_LINE_BYTES };
-            if lines >= 2 * HEAD_ROWS as u64 || is_enough {
+            if is_enough_for_head(&head, lines) {
                 break judge(&head)?;
             }
             match chunks.next(deadline.map(|end| end.saturating_duration_since(Instant::now()))) {
@@ -220,6 +221,12 @@ impl Text {
         self.parsing.push_back(receiver);
         self.has_ended = true;
     }
+}
+
+/// Whether these first `lines` of a table can settle its layout.
+fn is_enough_for_head(head: &TextChunk, lines: u64) -> bool {
+    lines >= 2 * HEAD_ROWS as u64
+        || head.text.len() >= if lines >= 20 { 1 << 20 } else { MAX_LINE_BYTES }
 }
 
 /// All the text with its columns as rows. `dialect` then describes that.

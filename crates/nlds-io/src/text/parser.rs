@@ -22,7 +22,9 @@ use crate::time::{DateParser, Field, Readings, join};
 use crate::{Delimiter, ErrorKind};
 
 pub(super) fn parse(chunk: &TextChunk, layout: &Layout, plan: &Plan) -> Rows {
-    let mut parser = Parser::new(layout, plan, &chunk.text);
+    // Lines may be blank, but each value takes up at least a separator.
+    let lines = (count_lines(&chunk.text) as usize).min(chunk.text.len() / plan.width());
+    let mut parser = Parser::new(layout, plan, lines);
     let (mut text, mut line) = (&chunk.text[..], chunk.first_line);
     let mut splitter = None;
     loop {
@@ -58,25 +60,23 @@ pub(super) fn parse(chunk: &TextChunk, layout: &Layout, plan: &Plan) -> Rows {
             }
         }
     }
-    parser.rows.values.truncate(parser.row_start);
-    layout.missing.mask_all(&mut parser.rows.values);
-    parser.rows
+    parser.finish()
 }
 
-struct Parser<'a> {
+pub(super) struct Parser<'a> {
     layout: &'a Layout,
     plan: &'a Plan,
     slots: Vec<Option<Slot>>,
     readings_kept: usize,
     dates: DateParser<'a>,
-    rows: Rows,
+    pub rows: Rows,
     /// Where the row being read starts in `rows.values`, which always has room for it.
     row_start: usize,
     /// The clock's columns, what each has given, and the last of them in the row.
     fields: &'a [(usize, Field)],
     parts: Vec<Readings>,
     last_field: usize,
-    time: Readings,
+    pub time: Readings,
     /// For each column, its place among the labels.
     label_places: Vec<Option<usize>>,
     /// The last cells that labelled a row, and the label that they make unless one has changed.
@@ -90,10 +90,9 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(layout: &'a Layout, plan: &'a Plan, text: &[u8]) -> Self {
+    /// With room for so many `lines`.
+    pub fn new(layout: &'a Layout, plan: &'a Plan, lines: usize) -> Self {
         let mut rows = Rows::new(plan.width());
-        // Lines may be blank, but each value takes up at least a separator.
-        let lines = (count_lines(text) as usize).min(text.len() / plan.width());
         rows.values = vec![0.0; (lines + 1) * plan.width()];
         rows.lines.reserve(lines);
         let fields = plan.clock.as_ref().map_or(&[][..], |clock| &clock.fields);
@@ -125,8 +124,14 @@ impl<'a> Parser<'a> {
         }
     }
 
+    pub fn finish(mut self) -> Rows {
+        self.rows.values.truncate(self.row_start);
+        self.layout.missing.mask_all(&mut self.rows.values);
+        self.rows
+    }
+
     #[inline(always)]
-    fn keep_row(&mut self, line: u64) {
+    pub fn keep_row(&mut self, line: u64) {
         self.row_start += self.rows.width;
         if self.rows.values.len() == self.row_start {
             self.rows.values.resize(self.row_start + self.rows.width, 0.0);
@@ -291,7 +296,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn take(&mut self, column: usize, cell: &[u8]) -> Result<(), Unreadable> {
+    pub fn take(&mut self, column: usize, cell: &[u8]) -> Result<(), Unreadable> {
         if let Some(place) =
             self.label_places[column].filter(|&place| self.label_cells[place] != cell)
         {

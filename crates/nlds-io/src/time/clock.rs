@@ -14,7 +14,7 @@ use crate::{DateOrder, ErrorKind, Result};
 const HOLIDAYS: u64 = 3;
 
 /// Why no lag reaches back from a row.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cut {
     /// The trial changed.
     Trial,

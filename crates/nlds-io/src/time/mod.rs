@@ -20,7 +20,7 @@ pub(crate) use steps::{Hint, StepCounts};
 pub(crate) const HOLE: f64 = 1.5;
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 86_400.0;
-const EPOCH: jiff::civil::Date = jiff::civil::date(1970, 1, 1);
+pub(crate) const EPOCH: jiff::civil::Date = jiff::civil::date(1970, 1, 1);
 
 /// The rows of each trial, and whether it is one of those that begin at `starts`.
 pub(crate) fn trials(

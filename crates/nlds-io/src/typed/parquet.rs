@@ -1,10 +1,10 @@
 //! Parquet, a few rows of one row group at a time.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Write};
+use std::io::Write;
 
 use jiff::SignedDuration;
-use jiff::civil::{DateTime, date};
+use jiff::civil::Time;
 use npyz::half::f16;
 use parquet::basic::{Compression, ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -12,19 +12,18 @@ use parquet::data_type::DataType;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
+use super::cells::DAY;
 use super::shared::{damaged, guarded, read_whole};
-use super::{AsText, end_line, push_words};
+use super::{Batch, Cells, Texts, Times, Typed, batch_rows};
 use crate::bytes::ByteSource;
-use crate::{Decimal, ErrorKind, MAX_COLUMNS};
+use crate::{ErrorKind, MAX_COLUMNS};
 
-/// A batch has about this many cells, which stay in the cache.
-const BATCH_CELLS: usize = 1 << 14;
 /// What pandas calls an index with no name. It comes last here, but first and nameless in its CSV.
 const PANDAS_INDEX: &str = "__index_level_0__";
 
 type Result<T> = std::result::Result<T, ErrorKind>;
 
-pub(super) fn open(source: ByteSource) -> Result<AsText> {
+pub(super) fn open(source: ByteSource) -> Result<Typed<'static>> {
     let file: Box<dyn FileReader> = match &source.on_disk {
         Some((path, _)) => {
             let file = File::open(path).map_err(ErrorKind::Read)?;
@@ -35,7 +34,7 @@ pub(super) fn open(source: ByteSource) -> Result<AsText> {
             Box::new(SerializedFileReader::new(whole).map_err(damaged)?)
         }
     };
-    let (metadata, mut header) = (file.metadata(), Vec::new());
+    let metadata = file.metadata();
     let leaves = metadata.file_metadata().schema_descr().columns().iter().cloned().enumerate();
     // A list has no one value in a row.
     let mut leaves: Vec<_> = leaves.filter(|(_, leaf)| leaf.max_rep_level() == 0).collect();
@@ -49,36 +48,16 @@ pub(super) fn open(source: ByteSource) -> Result<AsText> {
         }
         _ => {}
     }
-    for (_, leaf) in &leaves {
-        push_words(&mut header, leaf.path().string().replace(PANDAS_INDEX, "").as_bytes());
-        header.push(b',');
-    }
-    end_line(&mut header);
-    let rows = Rows {
-        file,
-        leaves,
-        next_group: 0,
-        rows_left: 0,
-        columns: Vec::new(),
-        text: Cursor::new(header),
-    };
-    Ok(AsText {
-        text: Box::new(rows),
-        format: "Parquet".to_owned(),
-        decimal: Decimal::Point,
-        has_schema: true,
-    })
-}
-
-/// The text of some cells of one column, end to end, and where each ends.
-#[derive(Default)]
-struct Cells {
-    text: Vec<u8>,
-    bounds: Vec<usize>,
+    let names =
+        leaves.iter().map(|(_, leaf)| leaf.path().string().replace(PANDAS_INDEX, "")).collect();
+    let count = rows.try_into().map_err(damaged)?;
+    let mut rows = Rows { file, leaves, next_group: 0, rows_left: 0, columns: Vec::new() };
+    let batches = Box::new(std::iter::from_fn(move || guarded(|| rows.next_batch()).transpose()));
+    Ok(Typed { names, rows: count, format: "Parquet", batches })
 }
 
 /// Reads this many more cells of a column.
-type Column = Box<dyn FnMut(usize) -> Result<Cells> + Send>;
+type Column = Box<dyn FnMut(usize) -> Result<Cells<'static>> + Send>;
 
 struct Rows {
     file: Box<dyn FileReader>,
@@ -88,24 +67,13 @@ struct Rows {
     /// What is left of the row group that `columns` read.
     rows_left: usize,
     columns: Vec<Column>,
-    text: Cursor<Vec<u8>>,
-}
-
-impl Read for Rows {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.text.position() == self.text.get_ref().len() as u64 {
-            self.text = Cursor::new(guarded(|| self.next_batch()).map_err(io::Error::other)?);
-        }
-        self.text.read(buffer)
-    }
 }
 
 impl Rows {
-    /// The lines of the next rows. There are none at the end.
-    fn next_batch(&mut self) -> Result<Vec<u8>> {
+    fn next_batch(&mut self) -> Result<Option<Batch<'static>>> {
         while self.rows_left == 0 {
             if self.next_group == self.file.num_row_groups() {
-                return Ok(Vec::new());
+                return Ok(None);
             }
             let group = self.file.get_row_group(self.next_group).map_err(damaged)?;
             let open = |(place, leaf): &(usize, ColumnDescPtr)| {
@@ -123,26 +91,11 @@ impl Rows {
             self.rows_left = group.metadata().num_rows().try_into().map_err(damaged)?;
             self.next_group += 1;
         }
-        let count = self.rows_left.min(BATCH_CELLS.div_ceil(self.columns.len()));
+        let count = self.rows_left.min(batch_rows(self.columns.len()));
         self.rows_left -= count;
         let columns: Vec<_> =
             self.columns.iter_mut().map(|read| read(count)).collect::<Result<_>>()?;
-        let mut text =
-            Vec::with_capacity(columns.iter().map(|cells| cells.text.len() + count).sum());
-        for row in 0..count {
-            for Cells { text: cells, bounds } in &columns {
-                let cell = &cells[bounds[row]..bounds[row + 1]];
-                // A blank line need not be a row.
-                text.extend_from_slice(if cell.is_empty() && columns.len() == 1 {
-                    b"NA"
-                } else {
-                    cell
-                });
-                text.push(b',');
-            }
-            end_line(&mut text);
-        }
-        Ok(text)
+        Ok(Some(Batch { columns: columns.into(), rows: 0..count }))
     }
 }
 
@@ -150,55 +103,62 @@ fn column(reader: ColumnReader, leaf: &ColumnDescriptor) -> Column {
     let (meaning, level) = (Meaning::of(leaf), leaf.max_def_level());
     match reader {
         ColumnReader::BoolColumnReader(reader) => {
-            cells(reader, level, |text, &value| text.push(b'0' + u8::from(value)))
+            column_of(reader, level, |cells| Meaning::Themselves.integers(cells, 64))
         }
+        // Its shortest digits are what was meant: 0.1, and not 0.10000000149.
         ColumnReader::FloatColumnReader(reader) => {
-            cells(reader, level, |text, &value| push_float(text, value))
+            column_of(reader, level, |cells| spelled(cells, push_float))
         }
-        ColumnReader::DoubleColumnReader(reader) => {
-            cells(reader, level, |text, &value| push_float(text, value))
+        ColumnReader::DoubleColumnReader(reader) => column_of(reader, level, |cells| {
+            Cells::Floats(cells.into_iter().map(|cell| cell.unwrap_or(f64::NAN)).collect())
+        }),
+        ColumnReader::Int32ColumnReader(reader) => {
+            column_of(reader, level, move |cells| meaning.integers(cells, 32))
         }
-        ColumnReader::Int32ColumnReader(reader) => cells(reader, level, move |text, &value| {
-            meaning.push_integer(text, meaning.widen(value, 32))
-        }),
-        ColumnReader::Int64ColumnReader(reader) => cells(reader, level, move |text, &value| {
-            meaning.push_integer(text, meaning.widen(value, 64))
-        }),
-        ColumnReader::Int96ColumnReader(reader) => cells(reader, level, |text, value| {
-            Meaning::Timestamp { nanoseconds: 1_000, is_utc: false }
-                .push_integer(text, value.to_micros().into());
-        }),
-        ColumnReader::ByteArrayColumnReader(reader) => {
-            cells(reader, level, move |text, value| meaning.push_bytes(text, value.data()))
+        ColumnReader::Int64ColumnReader(reader) => {
+            column_of(reader, level, move |cells| meaning.integers(cells, 64))
         }
+        ColumnReader::Int96ColumnReader(reader) => column_of(reader, level, |cells| {
+            let ticks = cells.into_iter().map(|cell| Some(cell?.to_micros())).collect();
+            Meaning::Timestamp { nanoseconds: 1_000, is_utc: false }.integers(ticks, 64)
+        }),
+        ColumnReader::ByteArrayColumnReader(reader) => column_of(reader, level, move |cells| {
+            spelled(cells, |text, value| meaning.push_bytes(text, value.data()))
+        }),
         ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-            cells(reader, level, move |text, value| meaning.push_bytes(text, value.data()))
+            column_of(reader, level, move |cells| {
+                spelled(cells, |text, value| meaning.push_bytes(text, value.data()))
+            })
         }
     }
 }
 
-/// A column whose values `push` writes. A row has a value if its definition level is `level`.
-fn cells<T: DataType>(
+/// A column whose values `convert` makes cells of. A row has a value if its definition level is `level`.
+fn column_of<T: DataType>(
     mut reader: ColumnReaderImpl<T>,
     level: i16,
-    push: impl Fn(&mut Vec<u8>, &T::T) + Send + 'static,
+    convert: impl Fn(Vec<Option<T::T>>) -> Cells<'static> + Send + 'static,
 ) -> Column {
     Box::new(move |count| {
         let (mut levels, mut values) = (Vec::new(), Vec::new());
         let (rows, ..) =
             reader.read_records(count, Some(&mut levels), None, &mut values).map_err(damaged)?;
-        if rows < count {
+        let has_value = |row: &usize| levels.get(*row).is_none_or(|&own| own == level);
+        if rows < count || values.len() < (0..count).filter(has_value).count() {
             return Err(damaged("a column ends early"));
         }
-        let (mut values, mut cells) = (values.iter(), Cells { text: Vec::new(), bounds: vec![0] });
-        for row in 0..count {
-            if levels.get(row).is_none_or(|&own| own == level) {
-                push(&mut cells.text, values.next().ok_or_else(|| damaged("a value is lost"))?);
-            }
-            cells.bounds.push(cells.text.len());
-        }
-        Ok(cells)
+        let mut values = values.into_iter();
+        Ok(convert((0..count).map(|row| has_value(&row).then(|| values.next())?).collect()))
     })
+}
+
+fn spelled<T>(cells: Vec<Option<T>>, push: impl Fn(&mut Vec<u8>, T)) -> Cells<'static> {
+    let mut texts = Texts::default();
+    for cell in cells {
+        cell.into_iter().for_each(|value| push(&mut texts.bytes, value));
+        texts.ends.push(texts.bytes.len());
+    }
+    Cells::Text(texts)
 }
 
 /// The shortest digits that give the same bits back.
@@ -216,14 +176,13 @@ enum Meaning {
     },
     Half,
     Uuid,
-    Date,
     /// Ticks of this many `nanoseconds` since midnight.
     Time {
-        nanoseconds: i128,
+        nanoseconds: i64,
     },
     /// The same since 1970.
     Timestamp {
-        nanoseconds: i128,
+        nanoseconds: i64,
         is_utc: bool,
     },
 }
@@ -244,7 +203,7 @@ impl Meaning {
             (Some(LogicalType::Uuid), _) => Self::Uuid,
             (_, ConvertedType::TIMESTAMP_MILLIS) => stamp(&TimeUnit::MILLIS, true),
             (_, ConvertedType::TIMESTAMP_MICROS) => stamp(&TimeUnit::MICROS, true),
-            (_, ConvertedType::DATE) => Self::Date,
+            (_, ConvertedType::DATE) => Self::Timestamp { nanoseconds: DAY, is_utc: false },
             (_, ConvertedType::DECIMAL) => Self::Decimal { scale: leaf.type_scale() },
             (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Self::Unsigned,
             _ => Self::Themselves,
@@ -252,25 +211,36 @@ impl Meaning {
     }
 
     /// An unsigned integer of so many `bits` is stored as the signed one with the same bits.
-    fn widen(self, value: impl Into<i128>, bits: u32) -> i128 {
-        if self == Self::Unsigned { value.into() & ((1 << bits) - 1) } else { value.into() }
+    fn integers<T: Into<i64> + Copy>(self, cells: Vec<Option<T>>, bits: u32) -> Cells<'static> {
+        let or_least = |cells: Vec<Option<T>>| {
+            cells.into_iter().map(|cell| cell.map_or(i64::MIN, T::into)).collect()
+        };
+        match self {
+            Self::Themselves if cells.iter().all(Option::is_some) => {
+                Cells::Integers(or_least(cells))
+            }
+            Self::Timestamp { nanoseconds, is_utc } => {
+                let offsets = vec![0; if is_utc { cells.len() } else { 0 }].into();
+                Cells::Times(Times { ticks: or_least(cells), nanoseconds, offsets })
+            }
+            _ => spelled(cells, |text, value| {
+                let mask = if self == Self::Unsigned { (1 << bits) - 1 } else { -1 };
+                self.push_integer(text, i128::from(value.into()) & mask);
+            }),
+        }
     }
 
     /// A time that is out of range is left a number, which the clock then refuses by its value.
     fn push_integer(self, text: &mut Vec<u8>, value: i128) {
-        const DAY: i128 = 86_400_000_000_000;
-        let time = |nanoseconds| {
-            let elapsed = SignedDuration::try_from_nanos_i128(value.checked_mul(nanoseconds)?)?;
-            DateTime::from(date(1970, 1, 1)).checked_add(elapsed).ok()
+        let time = |nanoseconds: i64| {
+            let elapsed =
+                SignedDuration::try_from_nanos_i128(value.checked_mul(nanoseconds.into())?)?;
+            Some(Time::MIN.wrapping_add(elapsed))
         };
         let _ = match self {
             Self::Decimal { scale: scale @ 1.. } => write!(text, "{value}e-{scale}"),
-            Self::Date if let Some(time) = time(DAY) => write!(text, "{}", time.date()),
             Self::Time { nanoseconds } if let Some(time) = time(nanoseconds) => {
-                write!(text, "{}", time.time())
-            }
-            Self::Timestamp { nanoseconds, is_utc } if let Some(time) = time(nanoseconds) => {
-                write!(text, "{time}{}", if is_utc { "Z" } else { "" })
+                write!(text, "{time}")
             }
             _ => write!(text, "{value}"),
         };
@@ -300,7 +270,7 @@ impl Meaning {
                     );
                 }
             }
-            _ => push_words(text, bytes),
+            _ => text.extend_from_slice(bytes),
         }
     }
 }

@@ -60,12 +60,7 @@ pub(super) fn open(source: ByteSource, options: &ReadOptions) -> Result<AsText> 
     cells.sort_by_key(Cell::get_position);
     let decimal = dialect.decimal.unwrap_or_else(|| decimal_mark(&cells));
     let text = Box::new(Cursor::new(to_text(&cells, decimal, epoch.into())?));
-    Ok(AsText {
-        text,
-        format: format!("the sheet {name:?} of a workbook"),
-        decimal,
-        has_schema: false,
-    })
+    Ok(AsText { text, format: format!("the sheet {name:?} of a workbook"), decimal })
 }
 
 /// Refuses an archive that is no workbook, is too large, or is not what its index says.

@@ -28,7 +28,7 @@ impl Subsample {
     }
 
     /// What it takes of the samples `part`, counted from the first of those.
-    pub(super) fn within(&self, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    pub fn within(&self, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let (first, end) = (part.start.max(self.span.start), part.end.min(self.span.end));
         let starts =
             (first - (first - self.span.start) % self.period..end).step_by(self.period.get());

@@ -15,8 +15,10 @@ use crate::FitError;
 use crate::minimum::Minimum;
 use crate::regression::Regression;
 
-/// The extra lags that are tried in turn. The last is twice the lags at which residuals are checked.
-const EXTRA_LAGS: [usize; 5] = [1, 2, 4, 8, 16];
+/// The most lags that a test adds to a model's own: twice those at which residuals are checked.
+pub const MOST_EXTRA_LAGS: usize = 16;
+/// The extra lags that are tried in turn.
+const EXTRA_LAGS: [usize; 5] = [1, 2, 4, 8, MOST_EXTRA_LAGS];
 /// Beyond the first, extra lags may bring the regressors to this many, which keeps their fits quick.
 const MOST_REGRESSORS: usize = 600;
 /// They must leave this fraction of the degrees of freedom.

@@ -13,6 +13,7 @@ mod wald;
 
 pub use analysis::Withheld;
 pub use hypothesis::DriverTest;
+pub use lag_augmentation::MOST_EXTRA_LAGS;
 use nlds_linalg::{Mat, MatRef};
 use nlds_model::{Model, ScoreProducts};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};

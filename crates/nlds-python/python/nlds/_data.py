@@ -18,7 +18,10 @@ from nlds._tables import Kind
 Data: TypeAlias = Any
 """An array, a pandas or polars frame or series, a path, or a list of rows or of trials."""
 Array: TypeAlias = NDArray[np.float64]
-Column: TypeAlias = Array | NDArray[np.int64] | list[str]
+Integers: TypeAlias = NDArray[np.int64]
+Times: TypeAlias = tuple[Integers, int, Integers]
+"""Ticks since 1970, the nanoseconds in one, and any offsets from UTC in seconds."""
+Column: TypeAlias = Array | Integers | Times | list[str]
 Table: TypeAlias = Array | list[tuple[str, Column]]
 
 
@@ -30,7 +33,7 @@ def lay_out(data: Data) -> tuple[list[str] | list[Table], Kind]:
         return [os.fspath(part) for part in parts], Kind()
     if any(map(_is_path, parts)):
         raise Error("give either paths or data in memory, and not a list of both")
-    tables, kinds = zip(*map(_table, parts), strict=True)
+    tables, kinds = zip(*map(table_of, parts), strict=True)
     return list(tables), kinds[0]
 
 
@@ -51,9 +54,9 @@ class Scratch:
         """A path to `data`, unless that is None."""
         if data is None or _is_path(data):
             return data
-        table, _ = _table(data)
+        table, _ = table_of(data)
         if isinstance(table, list):
-            _core.write_frame(self.path(name), table)
+            self.write(name, _core.to_csv(table))
         else:
             with self.path(name).open("wb") as file:
                 np.save(file, table)
@@ -79,7 +82,9 @@ def _is_trial(data: Data) -> bool:
     return _is_path(data) or len(getattr(data, "shape", ())) > 0
 
 
-def _table(data: Data) -> tuple[Table, Kind]:
+def table_of(data: Data) -> tuple[Table, Kind]:
+    if hasattr(data, "__dask_graph__"):
+        raise Error("only `fit` and `score` take a Dask collection; compute the rows that you need")
     if isinstance(data, np.ndarray) and data.dtype.names:
         return [(name, _cells(data[name])) for name in data.dtype.names], Kind()
     if isinstance(data, np.ndarray | list | tuple):
@@ -103,13 +108,14 @@ def _table(data: Data) -> tuple[Table, Kind]:
 
 
 def _array(data: Data) -> Array:
-    """No copy is made of an array of float64 in C order."""
+    """No copy is made of an array of float64 in C order, or of such a matrix in Fortran order."""
     try:
         if np.iscomplexobj(data) or np.asarray(data).dtype.kind in "mM":
             raise TypeError("it has complex numbers or times")
         if isinstance(data, np.ma.MaskedArray):
             data = np.where(data.mask, np.nan, data.data)
-        return np.require(data, np.float64, ["C", "A", "E"])
+        is_by_column = isinstance(data, np.ndarray) and data.ndim == 2 and data.flags.f_contiguous
+        return np.require(data, np.float64, ["F" if is_by_column else "C", "A", "E"])
     except (TypeError, ValueError) as cause:
         message = f"the data must be a frame, a path or an array of real numbers: {cause}"
         raise Error(message) from None
@@ -138,11 +144,17 @@ def _index(frame: nw.DataFrame[Any]) -> list[tuple[str, Any]]:
 def _column(column: nw.Series[Any]) -> Column:
     dtype = column.dtype
     if dtype.is_float():
-        return np.asarray(column.cast(nw.Float64).to_numpy(), np.float64)
+        return _cells((column if dtype == nw.Float64 else column.cast(nw.Float64)).to_numpy())
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
+        zoned = (column, column.dt.convert_time_zone("UTC"))
+        local, utc = (times.dt.replace_time_zone(None).to_numpy() for times in zoned)
+        offsets = (local - utc).astype("m8[s]").astype(np.int64)
+        return _times(utc, offsets)
     is_whole = (dtype.is_integer() or dtype == nw.Boolean) and column.null_count() == 0
-    is_naive = isinstance(dtype, nw.Datetime) and dtype.time_zone is None
-    if is_whole or is_naive or dtype == nw.Duration:
+    if is_whole or dtype in (nw.Datetime, nw.Duration):
         return _cells(column.to_numpy())
+    if dtype == nw.String:
+        return list(column.fill_null("").to_list())
     spell = ("{:d}" if dtype == nw.Boolean else "{}").format
     cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
     return ["" if is_null else spell(cell) for cell, is_null in cells]
@@ -150,16 +162,18 @@ def _column(column: nw.Series[Any]) -> Column:
 
 def _cells(cells: NDArray[Any]) -> Column:
     if cells.dtype.kind == "f":
-        return cells.astype(np.float64)
+        return np.require(cells, np.float64, "CA")
     if np.can_cast(cells.dtype, np.int64) and cells.dtype.kind != "m":
-        return cells.astype(np.int64)
+        return np.require(cells, np.int64, "CA")
     if cells.dtype.kind == "m":
         return np.asarray(cells / np.timedelta64(1, "s"), np.float64)
     if cells.dtype.kind == "M":
-        known = cells[~np.isnat(cells)]
-        exact = (
-            f"M8[{unit}]" for unit in ("D", "s") if (known.astype(f"M8[{unit}]") == known).all()
-        )
-        texts = np.datetime_as_string(cells.astype(next(exact, cells.dtype)))
-        return list(np.where(np.isnat(cells), "", texts).tolist())
+        days = cells.astype("M8[D]")
+        are_dates = np.array_equal(days, cells, equal_nan=True)
+        return _times(days if are_dates else cells, np.empty(0, np.int64))
     return [str(cell) for cell in cells]
+
+
+def _times(times: NDArray[Any], offsets: Integers) -> Times:
+    tick = np.timedelta64(1, np.datetime_data(times.dtype)) // np.timedelta64(1, "ns")
+    return np.require(times, requirements="CA").view(np.int64), int(tick), offsets

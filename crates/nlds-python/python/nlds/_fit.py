@@ -1,18 +1,20 @@
 """Learning from recorded data."""
 
 import html
+import json
 from collections.abc import ItemsView, Iterator, KeysView, Sequence, ValuesView
-from functools import partial
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 
 from nlds import _core
+from nlds._dask import Partitions, is_dask
 from nlds._data import Array, Data, lay_out
 from nlds._keywords import encode, without_flags
-from nlds._model import Model, PathLike, saved_by
+from nlds._model import Model, PathLike
 from nlds._notices import CheckWarning, Error, warn
-from nlds._results import Result
+from nlds._results import Result, Shown
 from nlds._tables import Kind
 
 FIGURES = {
@@ -31,19 +33,18 @@ class Fit(Result):
     Its pickle has everything but the rows, and so no report.
     """
 
-    def __init__(self, native: _core.Fit, kind: Kind, array: Array | None = None) -> None:
-        super().__init__(native.show(), kind)
-        self._native: _core.Fit | None = native
+    def __init__(
+        self, shown: Shown, kind: Kind, source: _core.Fit | str, array: Array | None = None
+    ) -> None:
+        """`source` is the compiled result, or else only the text of its model file."""
+        super().__init__(shown, kind)
+        self._source = source
         self._array = array
-        self._model: Model | None = None
 
-    @property
+    @cached_property
     def model(self) -> Model:
         """The model alone, to predict with or to save."""
-        if self._model is None:
-            assert self._native is not None
-            self._model = saved_by(self._native.save, self._kind)
-        return self._model
+        return Model(self._model_text().encode(), self._kind)
 
     def table(self) -> Any:
         """A row for each weight, with its standard error, interval and p-value, or NaN."""
@@ -54,22 +55,25 @@ class Fit(Result):
 
         An array that was not copied is charted as it is now.
         """
-        if self._native is None:
+        if isinstance(self._source, str):
             raise Error("a pickled fit has no rows to chart; make the report before pickling it")
-        page = self._native.report(self._array)
+        page = self._source.report(self._array)
         if path is not None:
             _core.save(path, page.encode())
         return page
 
     def _repr_html_(self) -> str | None:
-        if self._native is None:
+        if isinstance(self._source, str):
             return None
         # A frame keeps the page's styles from the notebook's.
         style = "width: 100%; height: 48em; border: 0"
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.report())}"></iframe>'
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_model": self.model, "_native": None, "_array": None}
+        return {**super().__getstate__(), "_source": self._model_text(), "_array": None}
+
+    def _model_text(self) -> str:
+        return self._source if isinstance(self._source, str) else self._source.model()
 
     def _weight_columns(self) -> dict[str, Any]:
         if self.weights is None:
@@ -91,20 +95,15 @@ class Fit(Result):
 class Fits(Result):
     """A fit for each series, by its id. `series` also lists any that failed, with its `error`."""
 
-    def __init__(
-        self, shown: tuple[str, str], fits: list[tuple[str, _core.Fit]], kind: Kind
-    ) -> None:
+    def __init__(self, shown: Shown, kind: Kind, fits: dict[str, Fit], file: str | None) -> None:
         super().__init__(shown, kind)
-        self._fits = {id: Fit(native, kind) for id, native in fits}
-        self._natives = fits
-        self._model: Model | None = None
+        self._fits = fits
+        self._file = file
 
-    @property
+    @cached_property
     def model(self) -> Model:
         """All the models as one, which tells the series apart by their ids."""
-        if self._model is None:
-            self._model = saved_by(partial(_core.save_each, fits=self._natives), self._kind)
-        return self._model
+        return Model(self._model_text().encode(), self._kind)
 
     def table(self) -> Any:
         """The tables of all the fits, after a column of ids."""
@@ -135,7 +134,11 @@ class Fits(Result):
         return len(self._fits)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_model": self.model, "_natives": []}
+        return {**super().__getstate__(), "_file": self._model_text()}
+
+    def _model_text(self) -> str:
+        sources = [(id, fit._source) for id, fit in self.items()]
+        return self._file or _core.join_models([(id, fit) for id, fit in sources if not isinstance(fit, str)])
 
 
 @overload
@@ -146,6 +149,7 @@ def fit(data: Data, *, by: str | Sequence[str] | None = None, **keywords: Any) -
     """Learns a model from `data`, or with `by` one for each id in that column.
 
     `data` is an array with a row per step, a pandas or polars frame, a path, or a list of them.
+    It may also be a Dask frame or array.
     The keywords are the flags of `nlds fit`, such as `states`, `inputs`, `rows`, `lags`, `link`,
     `degree`, `season`, `ridge`, `hidden` and `auto`. A check that fails is a `CheckWarning`.
 
@@ -155,18 +159,38 @@ def fit(data: Data, *, by: str | Sequence[str] | None = None, **keywords: Any) -
     >>> found.states, found.weights.shape
     (['x1'], (1, 3))
     """
-    options, (tables, kind) = encode({**keywords, "by": by}), lay_out(data)
+    options = encode({**keywords, "by": by})
     if by is None or not _core.is_by_series(options):
-        array = tables[0] if isinstance(tables[0], np.ndarray) else None
-        one = Fit(_core.fit(tables, options), kind, array)
-        kind.check_states(one.states, keywords)
+        one = _fit_one(data, options)
+        one._kind.check_states(one.states, keywords)
         for advice in one._failed_checks():
             warn(advice, CheckWarning)
         return one
-    fits = Fits(*_core.fit_each(tables, options), kind)
-    kind.check_states(next(iter(fits.values())).states, keywords)
+    fits = _fit_each(data, options)
+    fits._kind.check_states(next(iter(fits.values())).states, keywords)
     failed = [(id, checks[0]) for id, one in fits.items() if (checks := one._failed_checks())]
     if failed:
         (id, advice), count = failed[0], f"{len(failed)} of {len(fits)}"
         warn(f"a check failed in {count} series, the first being {id!r}: {advice}", CheckWarning)
     return fits
+
+
+def _fit_one(data: Data, options: str) -> Fit:
+    if is_dask(data):
+        parts = Partitions(data)
+        native = _core.fit_distributed(parts, options)
+        return Fit(native.show(), parts.kind, native)
+    tables, kind = lay_out(data)
+    native, first = _core.fit(tables, options), tables[0]
+    is_lent = isinstance(first, np.ndarray) and first.flags.c_contiguous
+    return Fit(native.show(), kind, native, np.asarray(first) if is_lent else None)
+
+
+def _fit_each(data: Data, options: str) -> Fits:
+    if is_dask(data):
+        parts = Partitions(data, json.loads(options)["by"])
+        shown, file, each = _core.fit_each_distributed(parts, options)
+        return Fits(shown, parts.kind, {id: Fit(own, parts.kind, model) for id, own, model in each}, file)
+    tables, kind = lay_out(data)
+    shown, natives = _core.fit_each(tables, options)
+    return Fits(shown, kind, {id: Fit(one.show(), kind, one) for id, one in natives}, None)

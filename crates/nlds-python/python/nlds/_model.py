@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nlds import _core, _tables
+from nlds._dask import Partitions, is_dask
 from nlds._data import Data, lay_out, scratch
 from nlds._keywords import encode
 from nlds._results import Record, Result
@@ -57,6 +58,12 @@ class Model(Record):
 
     def score(self, data: Data, **keywords: Any) -> Result:
         """Measures the errors on `data`, one step ahead and running free, beside two baselines."""
+        if is_dask(data):
+            first = self._keys.get("series", [self._keys])[0]
+            options = encode(keywords)
+            by = json.loads(options).get("by", first.get("by"))
+            parts = Partitions(data, None if by == "none" else by)
+            return Result(_core.score_distributed(self._file.decode(), parts, options), parts.kind)
         return self._run(_core.score, data, keywords, has_table=False)
 
     def predict(self, data: Data, **keywords: Any) -> Any:
@@ -100,13 +107,6 @@ class Model(Record):
                 keywords["output"] = folder.path("output")
             shown = command(folder.write("model", self._file), tables, encode(keywords))
             return Result(shown, kind, _tables.read(keywords["output"]) if has_table else None)
-
-
-def saved_by(save: Callable[[Path], object], kind: Kind) -> Model:
-    """The model that `save` writes."""
-    with scratch() as folder:
-        save(folder.path("model"))
-        return read(folder.path("model"), kind)
 
 
 def read(path: PathLike, kind: Kind) -> Model:

@@ -1,12 +1,15 @@
 """The command's JSON as attributes."""
 
 import json
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from nlds._notices import Error
 from nlds._tables import Columns, Kind
+
+Shown: TypeAlias = tuple[str, str]
+"""A result's JSON and its summary."""
 
 
 class Record:
@@ -62,7 +65,7 @@ class Record:
 class Result(Record):
     """What a command found. It prints as the command's summary."""
 
-    def __init__(self, shown: tuple[str, str], kind: Kind, columns: Columns | None = None) -> None:
+    def __init__(self, shown: Shown, kind: Kind, columns: Columns | None = None) -> None:
         super().__init__(json.loads(shown[0]))
         self._summary = shown[1]
         self._kind = kind

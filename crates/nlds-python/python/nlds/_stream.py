@@ -6,7 +6,7 @@ from typing import Any
 from nlds import _core
 from nlds._data import Data, lay_out, scratch
 from nlds._keywords import encode
-from nlds._model import Model, read, saved_by
+from nlds._model import Model, read
 from nlds._notices import Error
 from nlds._results import Result
 from nlds._tables import Kind
@@ -43,7 +43,7 @@ class Stream:
     @property
     def model(self) -> Model:
         """The model so far. Asking for it changes nothing."""
-        model = saved_by(self._native.save, self._kind)
+        model = Model(self._native.model().encode(), self._kind)
         self._kind.check_states(model.states, json.loads(self._options))
         return model
 

@@ -3,14 +3,13 @@
 use std::fmt;
 use std::time::Instant;
 
-use nlds_io::Argument::Name;
-use nlds_io::{ErrorKind, FileReport};
+use nlds_io::{Conventions, ErrorKind, FileReport};
 use serde::Serialize;
 
-use super::{FitResult, FitSpec, learn_from};
+use super::{FitResult, FitSpec, Reading, learn_from};
 use crate::dataset::Loaded;
-use crate::error::require;
 use crate::series::{Part, each, successes};
+use crate::summary::series::Outline;
 use crate::{Activity, Dataset, Error, Models, Observer, Result, SeriesResult, summary};
 
 /// The fits of the series that [`by`](crate::DataSpec::by) tells apart.
@@ -30,10 +29,7 @@ pub fn fit_each<'a>(
     observer: &dyn Observer,
 ) -> Result<Fits> {
     let (data, options) = (data.into(), spec.read_options());
-    spec.check()?;
-    require(options.conventions.by.is_some(), "name the column of ids with {}", &[Name("by")])?;
-    let sentence = "{} describes one model; leave it out with {}";
-    require(spec.report.is_none(), sentence, &[Name("report"), Name("by")])?;
+    spec.check_for_each()?;
     data.check(&spec.data, &[], &[&spec.output])?;
 
     observer.progress(Activity::Reading, 0, None);
@@ -45,9 +41,7 @@ pub fn fit_each<'a>(
     let (read, files) = (start.elapsed().as_secs_f64(), rows.files());
     let conventions = options.conventions.remembering(&files);
     let series = each(&Part::all(&rows), Activity::Fitting, observer, |part, observer| {
-        let Part::Read { series, .. } = part else { return Err(Error::NoRows) };
-        let rows = Loaded::Series(series.trajectory()?);
-        learn_from(rows, None, conventions.clone(), read, spec, observer)
+        fit_part(part, conventions.clone(), read, spec, observer)
     })?;
     if let Some(path) = &spec.output {
         let models = successes(&series).map(|(id, fit)| (id, fit.model_file()));
@@ -56,8 +50,34 @@ pub fn fit_each<'a>(
     Ok(Fits { series, data: files })
 }
 
+/// Fits one series of a table that took `seconds` to read.
+pub fn fit_part(
+    part: &Part<'_>,
+    conventions: Conventions,
+    seconds: f64,
+    spec: &FitSpec,
+    observer: &dyn Observer,
+) -> Result<FitResult<'static>> {
+    let Part::Read { series, .. } = part else { return Err(Error::NoRows) };
+    let rows = Loaded::Series(series.trajectory()?);
+    learn_from(Reading { rows, whole: None, conventions, seconds }, spec, observer)
+}
+
 impl fmt::Display for Fits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        summary::write(f, &summary::series::fits(&self.series, &self.data))
+        let outlines =
+            successes(&self.series).map(|(id, FitResult { fitted, diagnostics, .. })| {
+                let warnings = diagnostics.as_ref().map(|checks| &checks.warnings[..]);
+                Outline {
+                    id,
+                    model: &fitted.model,
+                    counts: [fitted.samples, fitted.segments],
+                    warnings,
+                }
+            });
+        summary::write(
+            f,
+            &summary::series::fits(&self.series, &Vec::from_iter(outlines), &self.data),
+        )
     }
 }

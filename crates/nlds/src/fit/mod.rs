@@ -11,6 +11,7 @@ mod spec;
 
 use std::time::Instant;
 
+pub(crate) use each::fit_part;
 pub use each::{Fits, fit_each};
 use nlds_eval::{Candidate, Diagnostics};
 use nlds_io::{Argument, Clock, Conventions, ErrorKind, FileSource, Remedy};
@@ -44,7 +45,11 @@ pub fn fit<'a>(
     let sentence = "{} gives a model for each series, so call `fit_each`";
     require(!spec.data.is_by_series(), sentence, &[Argument::Name("by")])?;
     data.check(&spec.data, &[], &[&spec.output, &spec.report])?;
-    let result = learn(&data, spec, observer)?;
+    save(learn(&data, spec, observer)?, spec)
+}
+
+/// Writes the model and the report that `spec` names.
+pub(crate) fn save<'a>(result: FitResult<'a>, spec: &FitSpec) -> Result<FitResult<'a>> {
     let save = || Ok(spec.output.iter().try_for_each(|path| result.model_file().save(path))?);
     crate::report::save(&spec.report, || result.report(), save)?;
     Ok(result)
@@ -82,37 +87,58 @@ fn learn<'a>(data: &Dataset<'a>, spec: &FitSpec, observer: &dyn Observer) -> Res
         loaded => (loaded?, None),
     };
     let conventions = options.conventions.remembering(&rows.files());
-    learn_from(rows, on_disk, conventions, start.elapsed().as_secs_f64(), spec, observer)
+    let whole = on_disk.as_ref().map(|files| files as &dyn Source);
+    learn_from(
+        Reading { rows, whole, conventions, seconds: start.elapsed().as_secs_f64() },
+        spec,
+        observer,
+    )
 }
 
-/// Fits `rows`, which took `read` seconds to get, or all that are `on_disk` if those are more.
+/// Data that is ready to be fitted.
+pub(crate) struct Reading<'a, 's> {
+    pub rows: Loaded<'a>,
+    /// All the samples, if those are only the latest.
+    pub whole: Option<&'s dyn Source>,
+    pub conventions: Conventions,
+    /// How long it took.
+    pub seconds: f64,
+}
+
 fn learn_from<'a>(
-    rows: Loaded<'a>,
-    on_disk: Option<FileSource>,
-    conventions: Conventions,
-    read: f64,
+    reading: Reading<'a, '_>,
+    spec: &FitSpec,
+    observer: &dyn Observer,
+) -> Result<FitResult<'a>> {
+    let start = Instant::now();
+    let periods = reading.conventions.clock.as_ref().map(Clock::periods).unwrap_or_default();
+    let (chosen, shortlist) = choice::choose(spec, reading.rows.trajectory(), periods, observer)?;
+    let choosing = start.elapsed().as_secs_f64();
+    let mut result = match chosen {
+        Chosen::Lagged(candidate) => fit_candidate(reading, &candidate, spec, observer)?,
+        Chosen::Plant(run) => {
+            let seconds = Seconds { read: reading.seconds, fit: 0.0 };
+            plant::result(*run, reading.rows, reading.conventions, seconds, spec, observer)?
+        }
+    };
+    result.fitted.seconds.fit += choosing;
+    Ok(FitResult { shortlist, ..result })
+}
+
+/// Fits and checks a lag model.
+pub(crate) fn fit_candidate<'a>(
+    Reading { rows, whole, conventions, seconds: read }: Reading<'a, '_>,
+    candidate: &Candidate,
     spec: &FitSpec,
     observer: &dyn Observer,
 ) -> Result<FitResult<'a>> {
     let (start, level) = (Instant::now(), level(spec.estimator.level)?);
-    let periods = conventions.clock.as_ref().map(Clock::periods).unwrap_or_default();
-    let (chosen, shortlist) = choice::choose(spec, rows.trajectory(), periods, observer)?;
-    let seconds = || Seconds { read, fit: start.elapsed().as_secs_f64() };
-    let candidate = match chosen {
-        Chosen::Lagged(candidate) => candidate,
-        Chosen::Plant(run) => {
-            return Ok(FitResult {
-                shortlist,
-                ..plant::result(*run, rows, conventions, seconds(), spec, observer)?
-            });
-        }
-    };
     let Estimate { fit, errors, trace, has_samples } =
-        estimate(spec, &candidate, rows.trajectory(), on_disk.as_ref(), observer)?;
+        estimate(spec, candidate, rows.trajectory(), whole, observer)?;
     let (seconds, penalty, mut options) = (
-        seconds(),
+        Seconds { read, fit: start.elapsed().as_secs_f64() },
         candidate.penalty,
-        keywords::of_candidate(&candidate, rows.trajectory().columns()),
+        keywords::of_candidate(candidate, rows.trajectory().columns()),
     );
     options.extend(spec.estimator.keywords());
     options.extend(
@@ -142,7 +168,7 @@ fn learn_from<'a>(
         data: rows.files(),
         errors: if uncertainty.is_some() { errors } else { StdErrors::None },
         uncertainty,
-        shortlist,
+        shortlist: None,
         held_out: None,
         has_chosen_terms: spec.model.terms.is_some(),
         diagnostics,
@@ -180,12 +206,12 @@ struct Estimate {
     has_samples: bool,
 }
 
-/// Fits `candidate` to recorded `data`, or to all that is `on_disk`.
+/// Fits `candidate` to recorded `data`, or to the `whole` of which that is the end.
 fn estimate(
     spec: &FitSpec,
     candidate: &Candidate,
     data: &Trajectory<'_>,
-    on_disk: Option<&FileSource>,
+    whole: Option<&dyn Source>,
     observer: &dyn Observer,
 ) -> Result<Estimate> {
     let Candidate { link, links, design, preprocessing, penalty, .. } = candidate.clone();
@@ -193,8 +219,7 @@ fn estimate(
     let samples = Samples::new(data, &design)?;
     let samples = samples.with_regressors(spec.model.terms().select(&samples)?)?;
     let is_cancelled = || observer.is_cancelled();
-    let source =
-        Cancellable::new(on_disk.map_or::<&dyn Source, _>(&samples, |files| files), &is_cancelled);
+    let source = Cancellable::new(whole.unwrap_or(&samples), &is_cancelled);
     let weights = match design.coupling {
         Coupling::Full => source.regressors().states() * source.regressors().count(),
         _ => source.regressors().own_terms().iter().map(Vec::len).sum(),

@@ -141,7 +141,7 @@ impl FitResult<'_> {
         });
         let part = (self.rows.rows_before() > 0).then(|| {
             let rows = self.rows.trajectory().rows();
-            format!("The data does not fit in memory, so the checks and any charts saw only its latest {rows} rows.")
+            format!("The data is not all in memory, so the checks and any charts saw only its latest {rows} rows.")
         });
         let checks = self.diagnostics.as_ref();
         let sections = [

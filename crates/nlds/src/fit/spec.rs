@@ -162,7 +162,7 @@ impl FitSpec {
         require(spec.is_some(), sentence, &[Name("refit")]).map(|()| spec.unwrap_or_default())
     }
 
-    pub(super) fn read_options(&self) -> ReadOptions {
+    pub(crate) fn read_options(&self) -> ReadOptions {
         let memory = self.memory.map(|size| size.as_u64());
         ReadOptions {
             memory,
@@ -173,8 +173,16 @@ impl FitSpec {
         }
     }
 
+    /// [`check`](Self::check), where each series is to have a model.
+    pub(crate) fn check_for_each(&self) -> Result<()> {
+        self.check()?;
+        require(self.data.is_by_series(), "name the column of ids with {}", &[Name("by")])?;
+        let sentence = "{} describes one model; leave it out with {}";
+        require(self.report.is_none(), sentence, &[Name("report"), Name("by")])
+    }
+
     /// Refuses, before any data is read, an option that would have no effect.
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let OfflineSpec { method, step, iterations, segments, gap, select, .. } = self.estimator;
         level(self.estimator.level)?;
         self.model.check()?;

@@ -114,11 +114,20 @@ impl ModelSpec {
 
     /// The same for recorded `data`, with its preprocessing.
     pub(crate) fn search_on(&self, data: &Trajectory<'_>) -> Result<Search> {
-        let (mut search, columns) = (self.search(), data.columns());
+        self.search_among(data.columns(), || data.trial_ids())
+    }
+
+    /// The same for data with these recorded `columns` and trials.
+    pub(crate) fn search_among(
+        &self,
+        columns: &Columns,
+        trial_ids: impl FnOnce() -> Vec<String>,
+    ) -> Result<Search> {
+        let mut search = self.search();
         search.preprocessing = self.preprocessing(columns)?;
         search.auto_input_lags &= !columns.inputs().is_empty();
         if self.trial_intercepts {
-            search.preprocessing.trials = data.trial_ids();
+            search.preprocessing.trials = trial_ids();
             let sentence = "{} needs several trials; name the column of their labels with {}, or give a file for each";
             require(
                 search.preprocessing.trials.len() > 1,

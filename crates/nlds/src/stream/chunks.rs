@@ -10,6 +10,9 @@ use crate::dataset::Loaded;
 use crate::error::require;
 use crate::{Dataset, Error, ModelFile, Result};
 
+/// So many rows show what is usual in a column.
+const CONTEXT_ROWS: usize = 128;
+
 /// Learns from chunks as they come. Each runs on from the last, unless its clock or its trial shows
 /// a break. The first settles the columns.
 #[derive(Clone, Debug)]
@@ -25,6 +28,9 @@ struct End {
     clock: Option<Clock>,
     time: Option<f64>,
     trial: Option<String>,
+    /// The latest complete rows, by which a short chunk's outliers are told.
+    #[serde(default)]
+    rows: Vec<f64>,
 }
 
 impl ChunkStream {
@@ -78,6 +84,9 @@ impl ChunkStream {
             }
             learner.push(&rows.values()[run.rows.start * width..run.rows.end * width])?;
         }
+        let latest = rows.values().chunks(width).skip(rows.rows().saturating_sub(CONTEXT_ROWS));
+        self.end.rows.extend(latest.filter(|row| nlds_linalg::all_finite(row)).flatten());
+        self.end.rows.drain(..self.end.rows.len().saturating_sub(CONTEXT_ROWS * width));
         Ok(())
     }
 
@@ -112,6 +121,7 @@ impl ChunkStream {
         let mut options = ReadOptions { keep_times: true, ..self.spec.read_options() };
         if let Some(learner) = &self.learner {
             options.states = Some(learner.columns().states().to_vec());
+            options.context.clone_from(&self.end.rows);
             options.conventions.clock.clone_from(&self.end.clock);
             if self.end.clock.is_none() {
                 (options.keep_times, options.conventions.time) = (false, TimeColumn::None);

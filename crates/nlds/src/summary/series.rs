@@ -10,7 +10,7 @@ use nlds_model::Model;
 use super::section::{Grid, Section};
 use super::words::number;
 use crate::series::successes;
-use crate::{FitResult, Scores, SeriesResult};
+use crate::{AnyModel, Scores, SeriesResult};
 
 /// A table lists this many series or weights.
 const MOST_ROWS: usize = 10;
@@ -28,37 +28,46 @@ pub fn outcome<T>(title: &str, done: &str, series: &[SeriesResult<T>]) -> Sectio
         .lines(series.iter().filter_map(failure).take(MOST_QUOTED))
 }
 
-pub fn fits(series: &[SeriesResult<FitResult<'_>>], files: &[FileReport]) -> Vec<Section> {
-    let fits: Vec<_> = successes(series).collect();
-    let row = |&(id, fit): &(&str, &FitResult<'_>)| {
-        let (model, checks) = (fit.fitted.model.regression(), fit.diagnostics.as_ref());
+/// What the summary of many fits takes from one.
+pub struct Outline<'a> {
+    pub id: &'a str,
+    pub model: &'a AnyModel,
+    /// Its samples and segments.
+    pub counts: [usize; 2],
+    /// `None` if it was not checked.
+    pub warnings: Option<&'a [Warning]>,
+}
+
+pub fn fits<T>(
+    series: &[SeriesResult<T>],
+    fits: &[Outline<'_>],
+    files: &[FileReport],
+) -> Vec<Section> {
+    let row = |fit: &Outline<'_>| {
+        let model = fit.model.regression();
         let link = |model: &Model| model.link().map_or("by state".into(), ToString::to_string);
-        let (link, lags) = (model.map(link), model.map(|model| model.regressors().state_lags()));
-        let link = link.unwrap_or("hidden states".into());
-        let counts =
-            [lags.map_or("-".into(), |lags| lags.to_string()), fit.fitted.samples.to_string()];
-        let failed = checks.map_or("-".into(), |checks| checks.warnings.len().to_string());
-        [&[id.into(), link][..], &counts, &[failed]].concat()
+        let lags = model.map(|model| model.regressors().state_lags());
+        let counts = [lags, Some(fit.counts[0]), fit.warnings.map(<[_]>::len)];
+        let counts = counts.map(|count| count.map_or("-".into(), |count| count.to_string()));
+        [&[fit.id.into(), model.map_or("hidden states".into(), link)][..], &counts].concat()
     };
     let header = ["id", "link", "lags", "samples", "failed checks"];
-    let (samples, segments) = fits
-        .iter()
-        .fold((0, 0), |sums, (_, fit)| (sums.0 + fit.fitted.samples, sums.1 + fit.fitted.segments));
+    let [samples, segments] = [0, 1].map(|which| fits.iter().map(|fit| fit.counts[which]).sum());
     let mut sections = vec![
-        outcome("Verdict", "fitted", series).lines(failed_checks(&fits)),
+        outcome("Verdict", "fitted", series).lines(failed_checks(fits)),
         super::data::section(files, samples, segments),
         Section::new("Series").table(Grid::new(header, 2, MOST_ROWS, fits.iter().map(row))),
     ];
-    let has_weights = fits.iter().any(|(_, fit)| fit.fitted.model.regression().is_some());
-    sections.extend(has_weights.then(|| Section::new("Weights").table(weights(&fits))));
+    let has_weights = fits.iter().any(|fit| fit.model.regression().is_some());
+    sections.extend(has_weights.then(|| Section::new("Weights").table(weights(fits))));
     sections
 }
 
 /// The commonest kinds of failed check, each in the words of the first series that has it.
-fn failed_checks(fits: &[(&str, &FitResult<'_>)]) -> Vec<String> {
+fn failed_checks(fits: &[Outline<'_>]) -> Vec<String> {
     let mut kinds: Vec<(&str, &Warning, usize)> = Vec::new();
-    for (id, fit) in fits {
-        for warning in fit.diagnostics.iter().flat_map(|checks| &checks.warnings) {
+    for Outline { id, warnings, .. } in fits {
+        for warning in warnings.unwrap_or_default() {
             match kinds.iter_mut().find(|kind| discriminant(kind.1) == discriminant(warning)) {
                 Some(kind) => kind.2 += 1,
                 None => kinds.push((id, warning, 1)),
@@ -74,22 +83,30 @@ fn failed_checks(fits: &[(&str, &FitResult<'_>)]) -> Vec<String> {
 }
 
 /// Each weight in each of a few series, or its quantiles over many.
-fn weights(fits: &[(&str, &FitResult<'_>)]) -> Grid {
+fn weights(fits: &[Outline<'_>]) -> Grid {
     // `auto` may give the series different regressors, so they are matched by name.
     let (mut places, mut weights) = (HashMap::new(), Vec::<([String; 2], Vec<_>)>::new());
-    for (series, (_, fit)) in fits.iter().enumerate() {
-        let Some(model) = fit.fitted.model.regression() else { continue };
-        let regressors = model.regressors().names();
-        for (state, row) in model.columns().states().iter().zip(model.weights().row_iter()) {
-            for (regressor, &weight) in regressors.iter().zip(row.iter()) {
-                let place =
-                    *places.entry([state.clone(), regressor.clone()]).or_insert_with_key(|name| {
-                        weights.push((name.clone(), Vec::new()));
-                        weights.len() - 1
-                    });
-                weights[place].1.push((series, weight));
-            }
+    let (mut named, mut own_places) = (None, Vec::new());
+    for (series, fit) in fits.iter().enumerate() {
+        let Some(model) = fit.model.regression() else { continue };
+        if named.replace(model.regressors()) != Some(model.regressors()) {
+            let (states, regressors) =
+                (model.columns().states().iter(), model.regressors().names());
+            let names = states
+                .flat_map(|state| regressors.iter().map(|name| [state.clone(), name.clone()]));
+            let place = |name| {
+                *places.entry(name).or_insert_with_key(|name: &[String; 2]| {
+                    weights.push((name.clone(), Vec::new()));
+                    weights.len() - 1
+                })
+            };
+            own_places = names.map(place).collect();
         }
+        let values = model.weights().row_iter().flat_map(|row| row.iter());
+        own_places
+            .iter()
+            .zip(values)
+            .for_each(|(&place, &weight)| weights[place].1.push((series, weight)));
     }
     let is_few = fits.len() <= MOST_COLUMNS;
     let row = |(names, mut values): ([String; 2], Vec<(usize, f64)>)| {
@@ -104,7 +121,7 @@ fn weights(fits: &[(&str, &FitResult<'_>)]) -> Grid {
         names.into_iter().chain(figures.into_iter().map(number)).collect()
     };
     let columns = match is_few {
-        true => fits.iter().map(|fit| fit.0).collect(),
+        true => fits.iter().map(|fit| fit.id).collect(),
         false => vec!["series", "5%", "median", "95%"],
     };
     let header = ["state", "regressor"].into_iter().chain(columns);
