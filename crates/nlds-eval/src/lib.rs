@@ -23,6 +23,7 @@ mod explain;
 mod filtered;
 mod forecast;
 mod free_run;
+mod order_statistics;
 mod restored;
 mod samples;
 mod score;

@@ -1,11 +1,12 @@
 //! One name for single and double precision, so that each kernel is written once.
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::Pod;
 use faer::Mat;
 use pulp::Simd;
 
+use crate::elementary::Binary;
 use crate::{InstructionSet, Panel, kernels, transpose};
 
 /// `f32` or `f64`.
@@ -16,6 +17,9 @@ pub trait Float:
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + Binary
 {
     /// The nearest value to `value`.
     fn narrow(value: f64) -> Self;

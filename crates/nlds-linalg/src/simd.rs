@@ -96,6 +96,13 @@ impl InstructionSet {
         }
     }
 
+    /// The proof that AVX-512's own instructions may be used, if this is that set.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn avx512(self) -> Option<pulp::x86::V4> {
+        if let Arch::V4(simd) = self.arch { Some(simd) } else { None }
+    }
+
     /// The proof that AVX2's own instructions may be used, if this set includes them.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]

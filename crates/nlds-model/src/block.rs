@@ -55,8 +55,13 @@ impl<'a, T: Float> Block<'a, T> {
         }
     }
 
+    /// A longer block spends less on starting and ending its loops, but must stay in the second cache.
     pub(crate) fn capacity_for(regressors: &Regressors) -> usize {
-        if regressors.count() + regressors.states() < 192 { 2048 / size_of::<T>() } else { 512 }
+        match regressors.count() + regressors.states() {
+            ..72 => 4096 / size_of::<T>(),
+            72..192 => 2048 / size_of::<T>(),
+            _ => 512,
+        }
     }
 
     /// Moves on to the next samples. False when none is left.
@@ -114,7 +119,7 @@ impl<'a, T: Float> Block<'a, T> {
             self.targets.column_mut(state)[place.clone()].copy_from_slice(&column[lag..]);
             if regressors.is_transformed(state) {
                 for value in column {
-                    *value = T::narrow(ln_1p(value.widen()));
+                    *value = ln_1p(*value);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use nlds_linalg::Mat;
 
-use crate::{Calibration, Columns, Family, Model, ModelError, Noise};
+use crate::{Calibration, Columns, Family, Model, ModelError, Noise, PathBatch};
 
 /// A system that can be run forward, which is all that paths and their stability depend on.
 ///
@@ -92,16 +92,29 @@ pub trait Stepper: Clone + Send + Sync {
         settle: impl FnMut(&[f64], &mut [f64]) + Send,
     );
 
-    /// Rolls one `row`, with `_shifts` added to the states' linear predictors. A system whose
-    /// calibration has no roots and no correction is given only zeros.
-    fn step(
-        &mut self,
-        memory: &mut [f64],
-        row: &mut [f64],
-        _shifts: &[f64],
-        settle: impl FnMut(&[f64], &mut [f64]) + Send,
-    ) {
-        self.roll(memory, row, settle);
+    /// Fills in the means of the rows of `batch`, which already hold their inputs.
+    ///
+    /// `_shift` adds to a state's linear predictors. It is not called for a system whose calibration
+    /// can have no roots and no correction.
+    fn predict(&mut self, batch: &mut PathBatch, _shift: &mut dyn FnMut(usize, &mut [f64])) {
+        for path in 0..batch.paths() {
+            let [mut memory, mut row] = batch.path(path);
+            self.roll(&mut memory, &mut row, |means, _| {
+                means
+                    .iter()
+                    .enumerate()
+                    .for_each(|(state, &mean)| batch.means.column_mut(state)[path] = mean);
+            });
+        }
+    }
+
+    /// Steps `batch` to its rows, once their states are set. What the rows then hold is unspecified.
+    fn advance(&mut self, batch: &mut PathBatch) {
+        for path in 0..batch.paths() {
+            let [mut memory, mut row] = batch.path(path);
+            self.roll(&mut memory, &mut row, |_, _| {});
+            batch.memory.iter_mut().zip(memory).for_each(|(column, value)| column[path] = value);
+        }
     }
 
     /// What the weights multiply in the step to `_row`. Only such a calibration needs them.

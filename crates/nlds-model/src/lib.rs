@@ -37,6 +37,7 @@ mod model;
 mod noise;
 pub mod one_step;
 mod pass;
+mod path_batch;
 mod precision;
 mod predictor;
 mod preprocessing;
@@ -59,6 +60,7 @@ pub use pass::{
     Autocovariances, Clusters, Contrast, Equation, EquationSums, LinearPredictor, Objective,
     ScoreProducts, Statistics, Subsample, Support,
 };
+pub use path_batch::PathBatch;
 pub use precision::Precision;
 pub use predictor::Predictor;
 pub use residuals::Residuals;

@@ -2,12 +2,12 @@
 
 use std::array;
 
-use nlds_linalg::{InstructionSet, Mat, MatRef, Packed, add_scaled, in_pool, operator_norm};
+use nlds_linalg::{InstructionSet, Mat, MatRef, Packed, in_pool, operator_norm};
 
 use crate::weight_layout::WeightLayout;
 use crate::{
-    Calibration, Columns, Dynamics, Factor, Family, Link, Model, ModelError, Noise, Piecewise,
-    Regressors, Stepper,
+    Calibration, Columns, Dynamics, Factor, Family, Link, Model, ModelError, Noise, PathBatch,
+    Piecewise, Regressors, Stepper,
 };
 
 /// Near enough to −1 to cut off little noise, while its `log1p` is still moderate.
@@ -128,13 +128,13 @@ impl Stepper for Predictor {
         mut settle: impl FnMut(&[f64], &mut [f64]) + Send,
     ) {
         match (&self.weights, self.piecewise.filter(|_| self.reads_previous_row), memory.len()) {
-            (WeightLayout::Dense(weights), Some(link), 1) => {
+            (WeightLayout::Dense(weights, _), Some(link), 1) => {
                 Self::roll_in_registers::<1>(weights, link, memory, rows, settle);
             }
-            (WeightLayout::Dense(weights), Some(link), 2) => {
+            (WeightLayout::Dense(weights, _), Some(link), 2) => {
                 Self::roll_in_registers::<2>(weights, link, memory, rows, settle);
             }
-            (WeightLayout::Dense(weights), Some(link), 3) => {
+            (WeightLayout::Dense(weights, _), Some(link), 3) => {
                 Self::roll_in_registers::<3>(weights, link, memory, rows, settle);
             }
             (.., past) => {
@@ -155,31 +155,26 @@ impl Stepper for Predictor {
         }
     }
 
-    #[inline(always)]
-    fn step(
-        &mut self,
-        memory: &mut [f64],
-        row: &mut [f64],
-        shifts: &[f64],
-        mut settle: impl FnMut(&[f64], &mut [f64]) + Send,
-    ) {
-        self.regressors(memory, row);
-        let (set, states) = (InstructionSet::best(), self.links.len());
-        let Self { regressors, weights, links, z, means, window, .. } = self;
+    fn predict(&mut self, batch: &mut PathBatch, shift: &mut dyn FnMut(usize, &mut [f64])) {
+        let set = InstructionSet::best();
         set.vectorize(
             #[inline(always)]
-            || {
-                weights.apply(&z[..regressors.count()], means, false, |u| u);
-                add_scaled(means, 1.0, shifts);
-                match self.piecewise {
-                    Some(link) => means.iter_mut().for_each(|u| *u = link.at(*u)),
-                    None => apply_links(set, links, self.has_one_link, means),
-                }
-            },
+            || self.regressors.evaluate_batch(batch),
         );
-        settle(&means[..states], &mut row[..states]);
-        window[memory.len()..].copy_from_slice(row);
-        memory.copy_from_slice(&window[row.len()..]);
+        self.weights.apply_batch(set, &batch.regressors, &mut batch.means);
+        for (state, link) in self.links.iter().enumerate() {
+            shift(state, batch.means.column_mut(state));
+            if !link.is_identity() {
+                link.apply(set, batch.means.column_mut(state));
+            }
+        }
+    }
+
+    fn advance(&mut self, PathBatch { memory, row, .. }: &mut PathBatch) {
+        if let Some(last) = memory.len().checked_sub(row.len()) {
+            memory.rotate_left(row.len());
+            memory[last..].swap_with_slice(row);
+        }
     }
 
     #[inline(always)]
@@ -259,7 +254,7 @@ impl Predictor {
         settle: &mut (impl FnMut(&[f64], &mut [f64]) + Send),
     ) {
         let set = InstructionSet::best();
-        let shared = matches!(&self.weights, WeightLayout::Dense(packed) if packed.is_shared());
+        let shared = matches!(&self.weights, WeightLayout::Dense(packed, _) if packed.is_shared());
         let mut steps = || {
             set.vectorize(
                 #[inline(always)]

@@ -132,9 +132,19 @@ impl Preprocessing {
     /// Moves `recorded` states on by a step, to those that are `modelled` for that step.
     pub fn restore(&self, modelled: &[f64], recorded: &mut [f64]) {
         for (state, (recorded, &value)) in recorded.iter_mut().zip(modelled).enumerate() {
-            let is_change = self.difference.contains(&state);
-            let level = if is_change { value + self.level(state, *recorded) } else { value };
-            *recorded = if self.log.contains(&state) { level.exp() } else { level };
+            *recorded = self.restorer(state)(value, *recorded);
+        }
+    }
+
+    /// The same for one `state`: a function of its modelled value, and its recorded one a step before.
+    pub fn restorer(&self, state: usize) -> impl Fn(f64, f64) -> f64 + use<> {
+        let (is_change, is_logarithm) =
+            (self.difference.contains(&state), self.log.contains(&state));
+        move |value, before| match (is_change, is_logarithm) {
+            (false, false) => value,
+            (true, false) => before + value,
+            (false, true) => value.exp(),
+            (true, true) => before * value.exp(),
         }
     }
 

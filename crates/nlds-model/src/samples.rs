@@ -199,7 +199,8 @@ impl<'a> Samples<'a> {
         let (regressors, states) = (self.regressors.count(), self.regressors.states());
         // A chunk must also outweigh the cost of merging its matrices.
         let fewest = (CHUNK_WORK / ((regressors + 8) * (states + 8)))
-            .max(4 * Block::<T>::capacity_for(&self.regressors))
+            .max(8192 / size_of::<T>())
+            .max(2 * Block::<T>::capacity_for(&self.regressors))
             .max(4 * regressors);
         // Each chunk sets up its own block, so beyond a few they grow in length as well as in number.
         let most = self.len() / fewest;

@@ -26,6 +26,11 @@ pub trait Source: Sync {
         None
     }
 
+    /// Some of them that are in memory, if the rest are not. A solver may start from a fit to these.
+    fn at_hand(&self) -> Option<&Samples<'_>> {
+        None
+    }
+
     /// The same data under other terms, whose longer lags leave fewer samples.
     fn with_longer_lags(&self, regressors: Regressors)
     -> Result<Box<dyn Source + '_>, SourceError>;
@@ -90,13 +95,19 @@ impl Source for Samples<'_> {
 /// A source that refuses any further pass once a closure says so, which ends the fit that reads it.
 pub struct Cancellable<'a, S> {
     source: S,
+    at_hand: Option<&'a Samples<'a>>,
     is_cancelled: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl<'a, 's> Cancellable<'a, &'s dyn Source> {
     /// Asks `is_cancelled` before each pass over `source`.
     pub fn new(source: &'s dyn Source, is_cancelled: &'a (dyn Fn() -> bool + Sync)) -> Self {
-        Self { source, is_cancelled }
+        Self { source, at_hand: None, is_cancelled }
+    }
+
+    /// Gives it some of the source's `samples` to have [at hand](Source::at_hand).
+    pub fn with_at_hand(self, samples: &'a Samples<'a>) -> Self {
+        Self { at_hand: Some(samples), ..self }
     }
 }
 
@@ -117,12 +128,16 @@ impl<S: Deref<Target: Source> + Sync> Source for Cancellable<'_, S> {
         self.source.samples()
     }
 
+    fn at_hand(&self) -> Option<&Samples<'_>> {
+        self.at_hand.or_else(|| self.source.at_hand())
+    }
+
     fn with_longer_lags(
         &self,
         regressors: Regressors,
     ) -> Result<Box<dyn Source + '_>, SourceError> {
         let source = self.source.with_longer_lags(regressors)?;
-        Ok(Box::new(Cancellable { source, is_cancelled: self.is_cancelled }))
+        Ok(Box::new(Cancellable { source, at_hand: None, is_cancelled: self.is_cancelled }))
     }
 
     fn accumulate(&self, request: &Request) -> Result<Sums, SourceError> {

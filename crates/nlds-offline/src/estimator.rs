@@ -9,6 +9,7 @@ use nlds_model::{
 };
 
 use crate::group_fit::{self, GroupFit};
+use crate::inference::EquationInference;
 use crate::method::{Convergence, TOLERANCE};
 use crate::minimum::Minimum;
 use crate::problem::Problem;
@@ -137,52 +138,96 @@ impl Offline {
 
     /// Fits the samples of any `source`, such as [`Samples`], on its own regressors.
     pub fn fit_source(&self, source: &dyn Source) -> Result<Fit, FitError> {
-        let run = || self.run(source, Progress::default());
+        self.fit_checked(source, |_| true)
+    }
+
+    /// The same, where `passes` may see the fit before any standard errors, and spare their cost by
+    /// failing it.
+    pub fn fit_checked(
+        &self,
+        source: &dyn Source,
+        mut passes: impl FnMut(&Fit) -> bool + Send,
+    ) -> Result<Fit, FitError> {
+        let mut run = || self.run(source, Progress::default(), &mut passes);
         // From within the pool, each pass finds the other threads still awake. A source that has
         // to be read may need the pool for that.
         let is_shared = !source.is_sequential() && source.extent().samples >= SHARED_SAMPLES;
         if is_shared { nlds_linalg::in_pool(run) } else { run() }
     }
 
-    /// The same, and shows `observer` each iteration.
+    /// [`fit_source`](Self::fit_source), which shows `observer` each iteration.
     pub fn fit_observed(
         &self,
         source: &dyn Source,
         mut observer: impl FnMut(Iteration<'_>),
     ) -> Result<Fit, FitError> {
-        self.run(source, Progress::observed(&mut observer))
+        self.run(source, Progress::observed(&mut observer), &mut |_| true)
     }
 
-    fn run(&self, source: &dyn Source, mut progress: Progress<'_>) -> Result<Fit, FitError> {
+    fn run(
+        &self,
+        source: &dyn Source,
+        mut progress: Progress<'_>,
+        wants_errors: &mut dyn FnMut(&Fit) -> bool,
+    ) -> Result<Fit, FitError> {
         self.check()?;
         let (regressors, passes) = (source.regressors(), Cell::new(0));
         let coupling = regressors.design().map_or(Coupling::Full, |design| design.coupling);
         let groups = self.groups_for(regressors, coupling)?;
         Group::membership(&groups, regressors)?;
-        let mut fit = |source: &dyn Source, group: &Group| {
-            let family = if self.groups.is_empty() { self.family } else { Some(group.family) };
-            family.unwrap_or_default().check_link(&group.link)?;
-            let regression = Regression {
-                source,
-                span: 0..source.extent().samples,
-                regressors: source.regressors().select(&group.terms)?,
-                states: group.states.clone(),
-                link: &group.link,
-                family,
-                penalty: self.penalty,
-                is_lasso_relative: self.is_lasso_relative,
-                keeps_bounded: self.allows_unbounded && self.method == Method::Accelerated,
-                passes: &passes,
-            };
-            self.fit_group(group, regression, &mut progress)
-        };
-        let fits = if coupling == Coupling::Shared && groups.len() > 1 {
+        if coupling == Coupling::Shared && groups.len() > 1 {
             let stack = Stack::new(source, &groups)?;
-            stack.split(fit(&stack.samples(), &stack.group())?, source)?
-        } else {
-            groups.iter().map(|group| fit(source, group)).collect::<Result<_, _>>()?
+            let (samples, group) = (stack.samples(), stack.group());
+            let minimum =
+                self.minimise(self.regression(&samples, &group, &passes)?, &mut progress)?;
+            // Only the passes that found the weights and the noise are reported.
+            let (passes, panel) = (passes.get(), GroupFit::new(&group, &minimum));
+            let (fits, inference) = stack.split(&panel, self.infer(&minimum)?, source)?;
+            return Ok(group_fit::join(source, &fits, self.penalty, passes)?
+                .with_inference(self.errors, inference));
+        }
+        let minimise =
+            |group| self.minimise(self.regression(source, group, &passes)?, &mut progress);
+        let minima: Vec<_> = groups.iter().map(minimise).collect::<Result<_, _>>()?;
+        let fits =
+            Vec::from_iter(groups.iter().zip(&minima).map(|(group, at)| GroupFit::new(group, at)));
+        let fit = group_fit::join(source, &fits, self.penalty, passes.get())?;
+        if self.errors == Errors::None || !wants_errors(&fit) {
+            return Ok(fit);
+        }
+        let inference =
+            minima.iter().map(|minimum| self.infer(minimum)).collect::<Result<_, _>>()?;
+        Ok(fit.with_inference(self.errors, inference))
+    }
+
+    fn regression<'a>(
+        &self,
+        source: &'a dyn Source,
+        group: &'a Group,
+        passes: &'a Cell<usize>,
+    ) -> Result<Regression<'a>, FitError> {
+        let family = if self.groups.is_empty() { self.family } else { Some(group.family) };
+        family.unwrap_or_default().check_link(&group.link)?;
+        Ok(Regression {
+            source,
+            span: 0..source.extent().samples,
+            regressors: source.regressors().select(&group.terms)?,
+            states: group.states.clone(),
+            link: &group.link,
+            family,
+            penalty: self.penalty,
+            is_lasso_relative: self.is_lasso_relative,
+            keeps_bounded: self.allows_unbounded && self.method == Method::Accelerated,
+            passes,
+        })
+    }
+
+    fn infer(&self, minimum: &Minimum<'_>) -> Result<Option<Vec<EquationInference>>, FitError> {
+        let is_wanted = self.errors != Errors::None && minimum.solution.stop == Stop::Converged;
+        let infer = || {
+            self.errors.infer(minimum, &|longer| self.minimise(longer, &mut Progress::default()))
         };
-        group_fit::join(source, fits, self.errors, self.penalty, passes.get())
+        is_wanted.then(infer).transpose()
     }
 
     /// The groups that were given, or else those that the links and the coupling call for.
@@ -222,40 +267,6 @@ impl Offline {
             }
         }
         Ok(groups)
-    }
-
-    fn fit_group(
-        &self,
-        group: &Group,
-        regression: Regression<'_>,
-        progress: &mut Progress<'_>,
-    ) -> Result<GroupFit, FitError> {
-        let minimum = self.minimise(regression, progress)?;
-        let Minimum { problem, solution, .. } = &minimum;
-        // Only the passes that found the weights and the noise are reported.
-        let passes = problem.regression.passes.get();
-        let inference = (self.errors != Errors::None && solution.stop == Stop::Converged)
-            .then(|| {
-                self.errors
-                    .infer(&minimum, &|longer| self.minimise(longer, &mut Progress::default()))
-            })
-            .transpose()?;
-        problem.regression.passes.set(passes);
-        Ok(GroupFit {
-            group: Group { family: problem.preconditioner.family, ..group.clone() },
-            weights: problem.in_data_units(solution.weights.as_ref()),
-            stop: solution.stop,
-            dropped: problem.preconditioner.dropped.clone(),
-            unbounded: solution.unbounded.clone(),
-            exact: problem
-                .equations()
-                .into_iter()
-                .filter(|&equation| minimum.is_exact(equation))
-                .collect(),
-            parameters: minimum.parameters,
-            noise: minimum.noise,
-            inference,
-        })
     }
 
     fn minimise<'a>(

@@ -8,6 +8,7 @@ use nlds_model::{
 };
 
 use crate::inference::EquationInference;
+use crate::minimum::Minimum;
 use crate::{Errors, Fit, FitError, Inference, Penalty, Stop};
 
 /// One group's fit. Its matrices have a row per state of the group, and a column per term.
@@ -21,36 +22,67 @@ pub struct GroupFit {
     pub unbounded: Vec<(usize, usize)>,
     pub exact: Vec<usize>,
     pub parameters: f64,
-    pub inference: Option<Vec<EquationInference>>,
 }
 
-/// All `fits` as one.
+impl GroupFit {
+    pub fn new(group: &Group, minimum: &Minimum<'_>) -> Self {
+        let Minimum { problem, solution, .. } = minimum;
+        Self {
+            group: Group { family: problem.preconditioner.family, ..group.clone() },
+            weights: problem.in_data_units(solution.weights.as_ref()),
+            stop: solution.stop,
+            dropped: problem.preconditioner.dropped.clone(),
+            unbounded: solution.unbounded.clone(),
+            exact: problem.equations().into_iter().filter(|&at| minimum.is_exact(at)).collect(),
+            parameters: minimum.parameters,
+            noise: minimum.noise.clone(),
+        }
+    }
+}
+
+impl Fit {
+    /// With what is known of the equations of each group, if that is of all.
+    pub(crate) fn with_inference(
+        mut self,
+        kind: Errors,
+        groups: Option<Vec<Vec<EquationInference>>>,
+    ) -> Self {
+        for (Group { states, terms, .. }, equations) in
+            self.model.groups().iter().zip(groups.iter().flatten())
+        {
+            for found in equations {
+                self.unbounded.extend(
+                    found.unbounded.iter().map(|&term| (states[found.equation], terms[term])),
+                );
+            }
+        }
+        self.unbounded.sort_unstable();
+        self.unbounded.dedup();
+        Self { inference: groups.map(|groups| Inference::new(&self.model, kind, groups)), ..self }
+    }
+}
+
+/// All `fits` as one, with no standard errors yet.
 pub fn join(
     source: &dyn Source,
-    fits: Vec<GroupFit>,
-    errors: Errors,
+    fits: &[GroupFit],
     penalty: Penalty,
     passes: usize,
 ) -> Result<Fit, FitError> {
-    let model = joint_model(source, &fits)?;
+    let model = joint_model(source, fits)?;
     let (mut dropped, mut unbounded, mut exact) =
         (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     let mut spent = 0.0;
-    for fit @ GroupFit { group: Group { states, terms, .. }, .. } in &fits {
+    for fit @ GroupFit { group: Group { states, terms, .. }, .. } in fits {
         dropped.extend(fit.dropped.iter().map(|&term| terms[term]));
         unbounded.extend(fit.unbounded.iter().map(|&(state, term)| (states[state], terms[term])));
-        for found in fit.inference.iter().flatten() {
-            unbounded
-                .extend(found.unbounded.iter().map(|&term| (states[found.equation], terms[term])));
-        }
         exact.extend(fit.exact.iter().map(|&state| states[state]));
         spent += fit.parameters * states.len() as f64;
     }
     let stop = fits.iter().map(|fit| fit.stop).find(|&stop| stop != Stop::Converged);
-    let groups: Option<Vec<_>> = fits.into_iter().map(|fit| fit.inference).collect();
     Ok(Fit {
         penalty,
-        inference: groups.map(|groups| Inference::new(&model, errors, groups)),
+        inference: None,
         stop: stop.unwrap_or(Stop::Converged),
         passes,
         samples: source.extent().samples,

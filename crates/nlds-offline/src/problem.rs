@@ -124,11 +124,16 @@ impl<'a> Problem<'a> {
     pub fn gradient(&self, mut request: Request) -> Result<(Mat<f64>, Sums), FitError> {
         request.wanted.gradient = true;
         let sums = self.regression.accumulate(&request)?;
+        Ok((self.mean_gradient(&request, &sums), sums))
+    }
+
+    /// That gradient, from the `sums` of a `request`.
+    pub fn mean_gradient(&self, request: &Request, sums: &Sums) -> Mat<f64> {
         let mut gradient = &sums.gradient / sums.samples as f64;
         if let Some(weights) = request.weights().filter(|_| self.regression.penalty.ridge > 0.0) {
             gradient += self.ridge_times(weights);
         }
-        Ok((gradient, sums))
+        gradient
     }
 
     /// The lasso penalty on one weight.

@@ -16,6 +16,8 @@ use crate::{DriverTest, FitError};
 /// The most values that the panel may have: 1 GB.
 const MAX_VALUES: usize = 1 << 27;
 
+type ByGroup = Vec<Vec<EquationInference>>;
+
 pub struct Stack<'a> {
     /// One for each state.
     groups: &'a [Group],
@@ -118,9 +120,14 @@ impl<'a> Stack<'a> {
     }
 
     /// Each state's part of the `panel`'s fit, with the noise that it has in `source`.
-    pub fn split(&self, panel: GroupFit, source: &dyn Source) -> Result<Vec<GroupFit>, FitError> {
+    pub fn split(
+        &self,
+        panel: &GroupFit,
+        inference: Option<Vec<EquationInference>>,
+        source: &dyn Source,
+    ) -> Result<(Vec<GroupFit>, Option<ByGroup>), FitError> {
         let states = self.groups.len();
-        let mut fits: Vec<_> = (0..states).map(|state| self.part(&panel, state)).collect();
+        let mut fits: Vec<_> = (0..states).map(|state| self.part(panel, state)).collect();
         let covariance = group_fit::joint_model(source, &fits)?.noise().covariance.clone();
         // States with correlated noise are worth fewer independent ones (Kish's design effect).
         let squared = |i: usize, j: usize| {
@@ -131,11 +138,15 @@ impl<'a> Stack<'a> {
             if panel.group.family == Family::Gaussian {
                 fit.noise = Noise::isotropic(1, covariance[(state, state)].sqrt());
             }
-            let columns = source.regressors().columns();
-            let of_state = |found| self.inference(found, state, effect, columns);
-            fit.inference = panel.inference.as_ref().map(|all| all.iter().map(of_state).collect());
         }
-        Ok(fits)
+        let columns = source.regressors().columns();
+        let by_state = |all: Vec<EquationInference>| {
+            let of_state = |state| {
+                all.iter().map(|found| self.inference(found, state, effect, columns)).collect()
+            };
+            (0..states).map(of_state).collect()
+        };
+        Ok((fits, inference.map(by_state)))
     }
 
     fn part(&self, panel: &GroupFit, state: usize) -> GroupFit {
@@ -155,7 +166,6 @@ impl<'a> Stack<'a> {
             unbounded: panel.unbounded.iter().filter_map(|at| Some((0, own(at.1)?))).collect(),
             exact: panel.exact.clone(),
             parameters: panel.parameters / self.groups.len() as f64,
-            inference: None,
         }
     }
 

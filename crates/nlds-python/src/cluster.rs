@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::data::{Table, by_rows};
-use crate::fit::Fit;
+use crate::fit::{Fit, outcomes};
 use crate::wording::spec;
 use crate::work::{Watch, work};
 use crate::{Shown, show};
@@ -59,8 +59,8 @@ pub fn fit_distributed(py: Python<'_>, data: Partitions<'_>, keywords: &str) -> 
     data.work(py, |data, watch| cluster::fit(data, &spec, watch).map(Fit))
 }
 
-/// The result, the file of all models, and the id, the result and the model of each series.
-type Each = (Shown, String, Vec<(String, Shown, String)>);
+/// As from `fit_each`, with the JSON, the summary and the model of each fit. Then the file of all models.
+type Each = (String, String, Vec<(String, (String, String, String))>, String);
 
 #[pyfunction]
 pub fn fit_each_distributed(
@@ -70,10 +70,10 @@ pub fn fit_each_distributed(
 ) -> PyResult<Each> {
     data.work(py, |data, watch| {
         let fits = cluster::fit_each(data, keywords, watch)?;
-        let shown = show(&fits)?;
+        let (summary, frame) = (fits.to_string(), outcomes(&fits.series, &fits.data)?);
         let done = fits.series.into_iter().filter_map(|one| Some((one.id, one.result.ok()?)));
-        let done = done.map(|(id, fit)| (id, (fit.json, fit.summary), fit.model));
-        Ok((shown, fits.file, done.collect()))
+        let done = done.map(|(id, fit)| (id, (fit.json, fit.summary, fit.model)));
+        Ok((summary, frame, done.collect(), fits.file))
     })
 }
 
@@ -95,7 +95,7 @@ pub enum Held<'py> {
 }
 
 /// The reply, and any values and notes that take the partition's place.
-type Outcome<'py> = (Vec<u8>, Option<(Bound<'py, PyArray1<f64>>, Vec<u8>)>);
+type Outcome<'py> = (Vec<u8>, Option<(Option<Bound<'py, PyArray1<f64>>>, Vec<u8>)>);
 
 #[pyfunction]
 pub fn work_on<'py>(
@@ -113,5 +113,8 @@ pub fn work_on<'py>(
         }
     };
     let outcome = work(py, |_| cluster::work(partition, task, own))?;
-    Ok((outcome.reply, outcome.held.map(|(values, notes)| (values.into_pyarray(py), notes))))
+    Ok((
+        outcome.reply,
+        outcome.held.map(|(values, notes)| (values.map(|values| values.into_pyarray(py)), notes)),
+    ))
 }

@@ -1,22 +1,31 @@
 //! Fits, which stay on this side until their model or their report is wanted.
 
-use nlds::{FitResult, FitSpec, Models};
+use nlds::{Dynamics, FileReport, FitResult, FitSpec, Models, SeriesResult};
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use crate::data::{Data, by_rows};
+use crate::json;
 use crate::wording::{raise, spec};
 use crate::work::work;
-use crate::{Shown, show};
 
 #[pyclass(frozen, module = "nlds._core")]
 pub struct Fit(pub FitResult<'static>);
 
 #[pymethods]
 impl Fit {
-    fn show(&self) -> PyResult<Shown> {
-        show(&self.0).map_err(raise)
+    fn json(&self) -> PyResult<String> {
+        json(&self.0).map_err(raise)
+    }
+
+    fn summary(&self) -> String {
+        self.0.to_string()
+    }
+
+    /// Its states, and the advice of each check that failed.
+    fn outline(&self) -> (Vec<String>, Vec<String>) {
+        (self.0.fitted.model.columns().states().to_vec(), self.0.failed_checks())
     }
 
     /// The text of its model file.
@@ -46,20 +55,23 @@ pub fn fit(py: Python<'_>, data: Data<'_>, keywords: &str) -> PyResult<Fit> {
     work(py, |observer| nlds::fit(data, &spec, observer)?.detach().map(Fit))
 }
 
-/// The result, and the fit of each series that has one.
+/// The summary, the [`outcomes`], and the fit of each series that has one.
+type Fits = (String, String, Vec<(String, Fit)>);
+
 #[pyfunction]
-pub fn fit_each(
-    py: Python<'_>,
-    data: Data<'_>,
-    keywords: &str,
-) -> PyResult<(Shown, Vec<(String, Fit)>)> {
+pub fn fit_each(py: Python<'_>, data: Data<'_>, keywords: &str) -> PyResult<Fits> {
     let (data, spec) = (data.dataset()?, spec(keywords)?);
     work(py, |observer| {
         let fits = nlds::fit_each(data, &spec, observer)?;
-        let shown = show(&fits)?;
+        let (summary, frame) = (fits.to_string(), outcomes(&fits.series, &fits.data)?);
         let done = fits.series.into_iter().filter_map(|one| Some((one.id, Fit(one.result.ok()?))));
-        Ok((shown, done.collect()))
+        Ok((summary, frame, done.collect()))
     })
+}
+
+/// The JSON of each id with its error if it has one, and of the `data`.
+pub fn outcomes<T>(series: &[SeriesResult<T>], data: &[FileReport]) -> nlds::Result<String> {
+    json(&(Vec::from_iter(series.iter().map(|one| (&one.id, one.result.as_ref().err()))), data))
 }
 
 /// The text of one file with the models of all these `fits`.

@@ -25,7 +25,11 @@ use crate::work::work;
 type Shown = (String, String);
 
 fn show(result: &(impl Serialize + Display)) -> nlds::Result<Shown> {
-    Ok((serde_json::to_string(result).map_err(std::io::Error::from)?, result.to_string()))
+    Ok((json(result)?, result.to_string()))
+}
+
+fn json(result: &impl Serialize) -> nlds::Result<String> {
+    Ok(serde_json::to_string(result).map_err(std::io::Error::from)?)
 }
 
 /// Defines a function that runs its namesake in `nlds` on a model file and data.

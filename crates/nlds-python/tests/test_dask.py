@@ -126,13 +126,19 @@ def test_a_free_run_that_never_forgets_or_blows_up_is_followed_through(client: A
         model = nlds.fit(rate ** np.arange(50.0) + 1e-3 * rows[:50, 0], no_intercept=True).model
         ours, theirs = model.score(da.from_array(rows, (300, 1))), model.score(rows)
         assert (ours.free_run.diverged_at is None) == (theirs.free_run.diverged_at is None)
-        assert_close(ours.to_dict()["free_run"]["rmse"], theirs.to_dict()["free_run"]["rmse"], 1e-12)
+        assert_close(
+            ours.to_dict()["free_run"]["rmse"], theirs.to_dict()["free_run"]["rmse"], 1e-12
+        )
     assert theirs.free_run.diverged_at is not None
 
 
 def test_arrays_may_be_cut_anyhow_and_hold_trials(client: Any) -> None:
     rows = nlds.simulate(dim=3, rho=0.9, steps=ROWS - 1, seed=4)
-    for array, chunks in [(rows, (450, 2)), (rows[:, 0], 999), (rows.reshape(30, -1, 3), (7, 40, 2))]:
+    for array, chunks in [
+        (rows, (450, 2)),
+        (rows[:, 0], 999),
+        (rows.reshape(30, -1, 3), (7, 40, 2)),
+    ]:
         ours, theirs = nlds.fit(da.from_array(array, chunks), lags=2), nlds.fit(array, lags=2)
         assert_close(figures(ours.to_dict()), figures(theirs.to_dict()), 1e-9)
 
@@ -188,8 +194,11 @@ def test_series_are_spread_over_the_workers(client: Any) -> None:
         assert list(ours) == sorted(theirs) == list("0123456")
         assert all((ours[id].weights == theirs[id].weights).all() for id in theirs)
         assert "7 of 8 series fitted" in repr(ours) and "error" in ours.series[-1]
-        scores = [pickle.loads(pickle.dumps(ours)).model.score(split(data)), theirs.model.score(data)]
-        assert_close(*(score.to_dict()["free_run"] for score in scores), 1e-12)
+        scores = [
+            pickle.loads(pickle.dumps(ours)).model.score(split(data)),
+            theirs.model.score(data),
+        ]
+        assert_close(scores[0].to_dict()["free_run"], scores[1].to_dict()["free_run"], 1e-12)
         assert ours["3"].model.forecast(data[data.id == 3], steps=2).table().shape[0] == 2
 
 
@@ -213,7 +222,9 @@ def test_a_fault_names_its_partition(client: Any) -> None:
         nlds.fit(frame[:99], states="a").model.forecast(split(frame), steps=1)
 
 
-def test_a_worker_that_is_killed_changes_nothing(client: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_a_worker_that_is_killed_changes_nothing(
+    client: Any, monkeypatch: pytest.MonkeyPatch
+) -> None:
     data = split(plant())
     undisturbed = nlds.fit(data, states=["a", "b"], link="leaky-relu:0.5").model
     run, rounds = Partitions.run, []

@@ -154,3 +154,14 @@ def test_chunks_break_where_their_clock_does() -> None:
 def test_other_data_is_refused(data: Any) -> None:
     with pytest.raises(nlds.Error):
         nlds.fit(data)
+
+
+def test_a_code_in_a_short_chunk_is_told_by_the_rows_before_it() -> None:
+    rows = nlds.simulate(dim=2, rho=0.8, steps=2999, seed=1)
+    models = []
+    for value in (-9999.0, np.nan):
+        rows[2000, 0], learner = value, nlds.Stream()
+        for chunk in (rows[:2000], rows[2000:2001], rows[2001:]):
+            learner.push(chunk)
+        models.append(learner.model.weights)
+    assert (models[0] == models[1]).all()

@@ -5,8 +5,8 @@
 //! error. That is the delta method. The term `D·(z − z̄)` is left out, since the errors in `W` itself
 //! already spread the paths by as much, and with it a path whose draw is unstable would explode.
 
-use nlds_linalg::{Mat, add_scaled, as_column, multiply};
-use nlds_model::{Calibration, Dynamics, Stepper};
+use nlds_linalg::{Mat, Panel, add_scaled, all_finite, as_column, multiply};
+use nlds_model::{Calibration, Dynamics, PathBatch, Stepper};
 use rand_distr::{ChiSquared, Distribution, StandardNormal};
 use rayon::prelude::*;
 
@@ -16,12 +16,13 @@ use crate::sampler::NoiseSampler;
 use crate::sensors::Sensors;
 use crate::weight_draws::WeightDraws;
 
-/// The paths come in this many chunks with their own noise, whatever the number of threads.
-const CHUNKS: usize = 8;
-/// The random stream of the model's errors, which no chunk of noise reaches.
+/// The paths come in chunks of this many, with their own noise, whatever the number of threads.
+const CHUNK_PATHS: usize = 480;
+/// A thread takes chunks with at least this many states in all.
+const THREAD_VALUES: usize = 1 << 12;
+/// The random streams of the model's errors and of the starts, which no chunk of noise reaches.
 const MODEL_STREAM: u64 = u64::MAX;
-/// That of the starts, which comes after those of the chunks' scales.
-const START_STREAM: u64 = MODEL_STREAM - 1 - CHUNKS as u64;
+const START_STREAM: u64 = MODEL_STREAM - 1;
 
 /// The paths of a forecast. They use the model's [`Calibration`], if it has one.
 pub struct Paths<'a, S> {
@@ -31,19 +32,19 @@ pub struct Paths<'a, S> {
     draws: Option<WeightDraws<'a>>,
 }
 
-/// One thread's paths, laid end to end.
 struct Chunk<S> {
     stepper: S,
     noise: NoiseSampler,
     sensors: Option<Sensors>,
     /// The index of its first path among all.
     first: usize,
-    memories: Vec<f64>,
-    rows: Vec<f64>,
-    means: Vec<f64>,
+    batch: PathBatch,
+    /// The latest states or readings, a column each.
+    values: Panel<f64>,
+    room: [Panel<f64>; 2],
     /// Each path's noise deviation, over the model's.
     scales: Vec<f64>,
-    is_live: Vec<bool>,
+    ended: Vec<usize>,
 }
 
 impl<'a, S: Stepper> Paths<'a, S> {
@@ -65,26 +66,32 @@ impl<'a, S: Stepper> Paths<'a, S> {
             calibration.and_then(|&Calibration { degrees_of_freedom, inflation, .. }| {
                 Some((inflation * degrees_of_freedom, ChiSquared::new(degrees_of_freedom).ok()?))
             });
-        let sensors =
-            Vec::from_iter((0..CHUNKS as u64).map(|index| Sensors::of(model, seed, index)));
+        let (chunks, width) = (count.div_ceil(CHUNK_PATHS), noise.width);
         let chunk = |index: usize| {
-            let [first, end] = [index, index + 1].map(|index| count * index / CHUNKS);
-            let (paths, mut rng) = (end - first, random_stream(seed, !(index as u64 + 1)));
+            let [first, end] = [index, index + 1].map(|index| count.min(index * CHUNK_PATHS));
+            let (paths, mut rng) =
+                (end - first, random_stream(seed, START_STREAM - 1 - index as u64));
             let mut scale = || variance.map_or(1.0, |(sum, law)| sum / law.sample(&mut rng));
             Chunk {
                 stepper: stepper.clone(),
                 noise: noise.fork(index as u64),
-                sensors: sensors[index].clone(),
+                sensors: None,
                 first,
-                memories: memory.repeat(paths),
-                rows: vec![0.0; paths * noise.width],
-                means: vec![0.0; paths * states],
+                batch: PathBatch::new(&vec![memory; paths], states, width),
+                values: Panel::new(paths, states),
+                room: [(); 2].map(|()| Panel::new(paths.div_ceil(2), states)),
                 scales: (0..paths).map(|_| scale().sqrt()).collect(),
-                is_live: vec![true; paths],
+                ended: Vec::new(),
             }
         };
+        let mut chunks: Vec<_> =
+            (0..chunks).into_par_iter().with_min_len(per_thread(states)).map(chunk).collect();
+        chunks
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(chunk, index)| chunk.sensors = Sensors::of(model, seed, index));
         Ok(Self {
-            chunks: (0..CHUNKS).into_par_iter().map(chunk).collect(),
+            chunks,
             states,
             correction: calibration.and_then(|calibration| calibration.correction.as_ref()),
             draws: draws.transpose()?,
@@ -101,15 +108,18 @@ impl<'a, S: Stepper> Paths<'a, S> {
         start: impl Fn(&[f64]) -> Vec<f64>,
     ) {
         let mut rng = random_stream(seed, START_STREAM);
-        for Chunk { memories, scales, .. } in &mut self.chunks {
-            memories.clear();
-            for scale in scales {
+        for Chunk { batch, scales, .. } in &mut self.chunks {
+            for (path, scale) in scales.iter().enumerate() {
                 let mut drawn = rows.to_vec();
                 for column in 0..root.ncols() {
                     let draw: f64 = StandardNormal.sample(&mut rng);
                     add_scaled(&mut drawn, *scale * draw, root.col_as_slice(column));
                 }
-                memories.extend(start(&drawn));
+                batch
+                    .memory
+                    .iter_mut()
+                    .zip(start(&drawn))
+                    .for_each(|(column, value)| column[path] = value);
             }
         }
     }
@@ -118,70 +128,93 @@ impl<'a, S: Stepper> Paths<'a, S> {
     ///
     /// `centre` holds the regressors of the point forecast, and the weights' errors act on `reference`.
     pub fn step(&mut self, row: &[f64], centre: &[f64], reference: &[f64]) {
-        let none = || Mat::zeros(self.states, 1);
-        let offsets =
-            self.correction.map_or_else(none, |c| multiply(c.as_ref(), as_column(centre)));
-        let errors = self.draws.as_ref().map_or_else(none, |draws| draws.errors(reference));
-        let step = |chunk: &mut Chunk<S>| chunk.step(row, offsets.col_as_slice(0), &errors);
-        self.chunks.par_iter_mut().for_each(step);
+        let offsets = self.correction.map(|c| multiply(c.as_ref(), as_column(centre)));
+        let offsets = offsets.unwrap_or_else(|| Mat::zeros(self.states, 1));
+        let errors = self.draws.as_ref().map(|draws| draws.errors(reference));
+        let step = |chunk: &mut Chunk<S>| chunk.step(row, offsets.col_as_slice(0), errors.as_ref());
+        self.chunks.par_iter_mut().with_min_len(per_thread(self.states)).for_each(step);
     }
 
-    /// The latest means and states of each live path. With sensors, the states are their readings.
-    pub fn live(&self) -> impl Iterator<Item = (&[f64], &[f64])> {
-        self.chunks.iter().flat_map(|chunk| {
-            let rows = chunk.rows.chunks_exact(chunk.noise.width);
-            let paths = chunk.means.chunks_exact(self.states).zip(rows).zip(&chunk.is_live);
-            paths
-                .filter(|(_, is_live)| **is_live)
-                .map(|((means, row), _)| (means, &row[..means.len()]))
-        })
+    /// How many paths have not ended.
+    pub fn live(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.scales.len() - chunk.ended.len()).sum()
     }
 
-    /// The index among all paths of each that [`live`](Self::live) gives.
-    pub fn live_indices(&self) -> impl Iterator<Item = usize> {
-        let all = self.chunks.iter().flat_map(|chunk| &chunk.is_live).enumerate();
-        all.filter_map(|(index, is_live)| is_live.then_some(index))
+    /// The latest value of `state` on each path, in runs. With sensors that is its reading. NaN
+    /// marks a path that has ended.
+    pub fn values(&self, state: usize) -> impl Iterator<Item = &[f64]> + Clone {
+        self.chunks.iter().map(move |chunk| chunk.values.column(state))
     }
 
-    /// Ends each path whose latest means or states fail `is_within`.
-    pub fn retain(&mut self, is_within: impl Fn(&[f64]) -> bool + Sync) {
-        self.chunks.par_iter_mut().for_each(|chunk| {
-            let rows = chunk.rows.chunks_exact(chunk.noise.width);
-            let paths = chunk.means.chunks_exact(self.states).zip(rows).zip(&mut chunk.is_live);
-            for ((means, row), is_live) in paths {
-                *is_live = *is_live && is_within(means) && is_within(&row[..means.len()]);
-            }
-        });
+    /// The means that those were drawn about, likewise.
+    pub fn means(&self, state: usize) -> impl Iterator<Item = &[f64]> + Clone {
+        self.chunks.iter().map(move |chunk| chunk.batch.means.column(state))
+    }
+
+    /// Ends each path on which the latest mean or value of `state` is over `reach` from `centre`.
+    pub fn confine(&mut self, state: usize, centre: f64, reach: f64) {
+        for chunk in &mut self.chunks {
+            chunk.end_where(state, |value| (value - centre).abs() > reach);
+        }
     }
 }
 
+fn per_thread(states: usize) -> usize {
+    THREAD_VALUES.div_ceil(CHUNK_PATHS * states)
+}
+
 impl<S: Stepper> Chunk<S> {
-    fn step(&mut self, next: &[f64], offsets: &[f64], errors: &Mat<f64>) {
-        let Self { stepper, noise, sensors, first, memories, rows, means, scales, is_live } = self;
-        let (states, length) = (offsets.len(), memories.len() / scales.len().max(1));
-        rows.iter_mut().zip(next.iter().cycle()).for_each(|(slot, &value)| *slot = value);
-        if noise.is_additive() {
-            noise.fill(rows);
+    fn step(&mut self, next: &[f64], offsets: &[f64], errors: Option<&Mat<f64>>) {
+        let Self { stepper, noise, sensors, first, batch, room, scales, .. } = self;
+        let states = offsets.len();
+        batch.row.iter_mut().zip(next).skip(states).for_each(|(column, &input)| column.fill(input));
+        stepper.predict(batch, &mut |state, predictors| {
+            predictors.iter_mut().for_each(|predictor| *predictor -= offsets[state]);
+            // Each draw serves many paths, half of them with its sign reversed.
+            let Some(errors) = errors.map(|errors| errors.col_as_slice(state)) else { return };
+            let (mut path, mut draw) = (0, *first % errors.len());
+            while path < scales.len() {
+                let paths = predictors[path..].iter_mut().zip(&scales[path..]).zip(&errors[draw..]);
+                let sign = if (*first + path) / errors.len() % 2 == 0 { 1.0 } else { -1.0 };
+                (path, draw) = (path + paths.len(), 0);
+                paths.for_each(|((predictor, scale), error)| *predictor += sign * scale * error);
+            }
+        });
+        noise.settle_batch(batch, scales, room);
+        for state in 0..states {
+            let values = self.values.column_mut(state);
+            values.copy_from_slice(&batch.row[state]);
+            if let Some(sensors) = sensors {
+                values
+                    .iter_mut()
+                    .zip(&*scales)
+                    .for_each(|(value, scale)| *value += scale * sensors.noise(state));
+            }
         }
-        let mut shifts = vec![0.0; states];
-        let paths = rows.chunks_exact_mut(next.len()).zip(means.chunks_exact_mut(states));
-        for (path, (row, means)) in paths.enumerate() {
-            if !is_live[path] {
-                continue;
+        stepper.advance(batch);
+        for path in std::mem::take(&mut self.ended) {
+            self.end(path);
+        }
+        for state in 0..states {
+            if !all_finite(self.values.column(state)) {
+                self.end_where(state, |value| !value.is_finite());
             }
-            let (index, scale) = (*first + path, scales[path]);
-            let signed = if index % 2 == 0 { scale } else { -scale };
-            let errors = errors.col_as_slice(index / 2 % errors.ncols());
-            for ((shift, error), offset) in shifts.iter_mut().zip(errors).zip(offsets) {
-                *shift = signed * error - offset;
-            }
-            let memory = &mut memories[path * length..][..length];
-            stepper.step(memory, row, &shifts, |predicted, states| {
-                means.copy_from_slice(predicted);
-                noise.settle(predicted, states, scale);
-            });
-            sensors.iter_mut().for_each(|sensors| sensors.read(row, scale));
-            is_live[path] = row.iter().fold(true, |all, value| all & value.is_finite());
+        }
+    }
+
+    fn end_where(&mut self, state: usize, is_outside: impl Fn(f64) -> bool) {
+        let pairs = self.values.column(state).iter().zip(self.batch.means.column(state));
+        let mut outside: Vec<bool> =
+            pairs.map(|(&value, &mean)| is_outside(value) || is_outside(mean)).collect();
+        self.ended.iter().for_each(|&path| outside[path] = false);
+        (0..outside.len()).filter(|&path| outside[path]).for_each(|path| self.end(path));
+    }
+
+    fn end(&mut self, path: usize) {
+        self.ended.push(path);
+        for state in 0..self.batch.means.columns() {
+            self.values.column_mut(state)[path] = f64::NAN;
+            self.batch.means.column_mut(state)[path] = f64::NAN;
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The one noise sampler: the random numbers of a run.
 
-use nlds_linalg::{Mat, add_scaled, covariance_root};
-use nlds_model::{CountVariance, Dynamics, Family, Noise, ResidualLaw};
+use std::sync::Arc;
+
+use nlds_linalg::{InstructionSet, Panel, add_scaled, covariance_root};
+use nlds_model::{CountVariance, Dynamics, Family, Noise, PathBatch, ResidualLaw};
 use rand::{Rng, RngExt};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
@@ -58,7 +60,7 @@ enum Additive {
     Isotropic(NoiseLaw, f64),
     Diagonal(NoiseLaw, Vec<f64>),
     /// A root of the covariance.
-    Correlated(NoiseLaw, Mat<f64>),
+    Correlated(NoiseLaw, Arc<Panel<f64>>),
 }
 
 impl NoiseSampler {
@@ -70,7 +72,10 @@ impl NoiseSampler {
         let additive = if (0..states).all(|state| model.family_of(state) != Family::Gaussian) {
             None
         } else if (0..states).any(|j| (j + 1..states).any(|i| covariance[(i, j)] != 0.0)) {
-            Some(Additive::Correlated(law, covariance_root(covariance.as_ref())?))
+            Some(Additive::Correlated(
+                law,
+                Panel::from_matrix(covariance_root(covariance.as_ref())?.as_ref()).into(),
+            ))
         } else if states == width && sigmas.iter().all(|&sigma| sigma == sigmas[0]) {
             Some(Additive::Isotropic(law, sigmas[0]))
         } else {
@@ -149,32 +154,96 @@ impl NoiseSampler {
         states.iter_mut().zip(means).for_each(|(state, mean)| *state += mean);
     }
 
-    /// Sets `states` to draws about `means`, with `scale` times the deviations of normal noise and
-    /// of counts. Additive noise must have been filled in already.
+    /// Sets `states` to draws about `means`. Additive noise must have been filled in already.
     #[inline]
-    pub fn settle(&mut self, means: &[f64], states: &mut [f64], scale: f64) {
+    pub fn settle(&mut self, means: &[f64], states: &mut [f64]) {
         if let Some(additive) = self.additive.as_ref().filter(|_| !self.is_additive) {
             additive.draw(states, states.len(), &mut self.rng);
         }
         for ((state, &mean), noise) in states.iter_mut().zip(means).zip(&self.states) {
-            *state = match noise {
-                StateNoise::Real { law, floor } => {
-                    // The residuals' ranks already allow for how few of them there are.
-                    let value = mean
-                        + match law {
-                            Some(Reshaped { law, normal, deviation }) => {
-                                deviation * law.at(*state / normal)
-                            }
-                            None => scale * *state,
-                        };
-                    floor.filter(|&floor| value < floor).unwrap_or(value)
-                }
-                StateNoise::Count(variance) => {
-                    draw_count(mean, scale * scale * variance.dispersion(mean), &mut self.rng)
-                }
-                StateNoise::Event if mean.is_nan() => mean,
-                StateNoise::Event => f64::from(self.rng.random::<f64>() < mean),
-            };
+            *state = noise.draw(mean, *state, 1.0, &mut self.rng);
+        }
+    }
+
+    /// Sets the states of the rows of `batch` to draws about their means. Each path's deviations, of
+    /// normal noise and of counts, are multiplied by its entry of `scales`.
+    ///
+    /// The later half of the paths has the normal noise of the first with its sign reversed: antithetic
+    /// variates. So each panel of `room` needs a row for every two paths.
+    pub fn settle_batch(
+        &mut self,
+        batch: &mut PathBatch,
+        scales: &[f64],
+        room: &mut [Panel<f64>; 2],
+    ) {
+        let (set, [standard, mixed], rng) = (InstructionSet::best(), room, &mut self.rng);
+        let mut fill = |law: &NoiseLaw| {
+            (0..standard.columns())
+                .for_each(|state| law.fill_standard(standard.column_mut(state), rng))
+        };
+        let (noise, sigmas): (&Panel<f64>, &[f64]) = match &self.additive {
+            None => (standard, &[]),
+            Some(Additive::Isotropic(law, sigma)) => {
+                fill(law);
+                (standard, std::slice::from_ref(sigma))
+            }
+            Some(Additive::Diagonal(law, sigmas)) => {
+                fill(law);
+                (standard, sigmas)
+            }
+            Some(Additive::Correlated(law, root)) => {
+                fill(law);
+                standard.multiply_into(set, root, mixed);
+                (mixed, &[])
+            }
+        };
+        for (state, (law, out)) in self.states.iter().zip(&mut batch.row).enumerate() {
+            let sigma = *sigmas.get(state).or(sigmas.first()).unwrap_or(&1.0);
+            let (means, half) = (batch.means.column(state), noise.rows().max(1));
+            let halves = out.chunks_mut(half).zip(means.chunks(half)).zip(scales.chunks(half));
+            for (((out, means), scales), sigma) in halves.zip([sigma, -sigma]) {
+                let paths = out.iter_mut().zip(means).zip(noise.column(state)).zip(scales);
+                set.vectorize(
+                    #[inline(always)]
+                    || {
+                        // The usual law has a loop of its own, which is vector code.
+                        if let StateNoise::Real { law: None, floor: None } = law {
+                            paths.for_each(|(((out, mean), noise), scale)| {
+                                *out = mean + scale * (sigma * noise)
+                            });
+                        } else {
+                            paths.for_each(|(((out, &mean), noise), &scale)| {
+                                *out = law.draw(mean, sigma * noise, scale, rng)
+                            });
+                        }
+                    },
+                );
+            }
+        }
+    }
+}
+
+impl StateNoise {
+    /// A value about `mean`, given the state's `additive` noise.
+    #[inline(always)]
+    fn draw(&self, mean: f64, additive: f64, scale: f64, rng: &mut Xoshiro256PlusPlus) -> f64 {
+        match self {
+            Self::Real { law, floor } => {
+                // The residuals' ranks already allow for how few of them there are.
+                let value = mean
+                    + match law {
+                        Some(Reshaped { law, normal, deviation }) => {
+                            deviation * law.at(additive / normal)
+                        }
+                        None => scale * additive,
+                    };
+                floor.filter(|&floor| value < floor).unwrap_or(value)
+            }
+            Self::Count(variance) => {
+                draw_count(mean, scale * scale * variance.dispersion(mean), rng)
+            }
+            Self::Event if mean.is_nan() => mean,
+            Self::Event => f64::from(rng.random::<f64>() < mean),
         }
     }
 }
@@ -193,12 +262,12 @@ impl Additive {
                 }
             }
             Self::Correlated(law, root) => {
-                let mut standard = vec![0.0; root.nrows()];
+                let mut standard = vec![0.0; root.rows()];
                 for row in rows.chunks_exact_mut(width) {
                     law.fill_standard(&mut standard, rng);
                     row[..standard.len()].fill(0.0);
                     for (column, &draw) in standard.iter().enumerate() {
-                        add_scaled(row, draw, root.col_as_slice(column));
+                        add_scaled(row, draw, root.column(column));
                     }
                 }
             }

@@ -24,13 +24,16 @@ impl Sensors {
         Some(Self { sigmas, width, rng: random_stream(seed ^ SENSOR_SEED, stream) })
     }
 
-    /// Turns the states of `rows` into readings, with `scale` times the sensors' deviations.
-    pub fn read(&mut self, rows: &mut [f64], scale: f64) {
+    /// Turns the states of `rows` into readings.
+    pub fn read(&mut self, rows: &mut [f64]) {
         for row in rows.chunks_exact_mut(self.width) {
-            for (state, sigma) in row.iter_mut().zip(&self.sigmas) {
-                let draw: f64 = StandardNormal.sample(&mut self.rng);
-                *state += scale * sigma * draw;
-            }
+            (0..self.sigmas.len()).for_each(|state| row[state] += self.noise(state));
         }
+    }
+
+    /// A draw of the noise on one `state`.
+    pub fn noise(&mut self, state: usize) -> f64 {
+        let draw: f64 = StandardNormal.sample(&mut self.rng);
+        self.sigmas[state] * draw
     }
 }

@@ -39,7 +39,7 @@ impl<S: Stepper> Simulator<S> {
     pub fn advance(&mut self, memory: &mut [f64], rows: &mut [f64]) -> Result<(), SimError> {
         let Self { stepper, noise } = self;
         let overflow = if !noise.is_additive() {
-            stepper.roll(memory, rows, |means, states| noise.settle(means, states, 1.0));
+            stepper.roll(memory, rows, |means, states| noise.settle(means, states));
             first_overflow(rows)
         } else if rows.len() > 2 * STAGE_VALUES {
             in_pool(|| self.add_noise(memory, rows))

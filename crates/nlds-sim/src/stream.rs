@@ -91,7 +91,7 @@ impl<'a, S: Stepper> Stream<'a, S> {
             let failure = SimError::Overflow { step: steps_before + step };
             return Err(self.failure.insert(failure).clone());
         }
-        self.sensors.iter_mut().for_each(|sensors| sensors.read(&mut self.rows, 1.0));
+        self.sensors.iter_mut().for_each(|sensors| sensors.read(&mut self.rows));
         self.rows_given += count;
         Ok(&self.rows)
     }

@@ -1,6 +1,6 @@
 //! Draws of the error in a fitted model's weights, and what they do to a step.
 
-use nlds_linalg::{Mat, as_column, covariance_root, multiply};
+use nlds_linalg::{Mat, add_scaled, as_column, covariance_root, multiply};
 use nlds_model::{Calibration, Noise};
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
@@ -40,13 +40,13 @@ impl<'a> WeightDraws<'a> {
         Ok(Self { calibration, standard: (0..states).map(of_state).collect() })
     }
 
-    /// Each draw's error in the linear predictors at `regressors`: a row per state, a column per draw.
+    /// Each draw's error in the linear predictors at `regressors`: a row per draw, a column per state.
     pub fn errors(&self, regressors: &[f64]) -> Mat<f64> {
         let Calibration { roots, states, .. } = self.calibration;
         let loadings: Vec<_> =
             roots.iter().map(|root| multiply(root.transpose(), as_column(regressors))).collect();
         let draws = self.standard[0].nrows();
-        let mut errors = Mat::zeros(states.len(), draws);
+        let mut errors = Mat::zeros(draws, states.len());
         for (index, (state, standard)) in states.iter().zip(&self.standard).enumerate() {
             let Some((root, factor)) = state.root else { continue };
             let loading = loadings[root].as_ref();
@@ -54,7 +54,7 @@ impl<'a> WeightDraws<'a> {
             // Their variance is known, so even a few draws can be given exactly that.
             let gain = factor * loading.norm_l2() / sample.norm_l2() * (draws as f64).sqrt();
             if gain.is_finite() {
-                errors.row_mut(index).copy_from(sample.col(0).transpose() * gain);
+                add_scaled(errors.col_as_slice_mut(index), gain, sample.col_as_slice(0));
             }
         }
         errors

@@ -2,7 +2,7 @@
 
 use nlds_io::{ErrorKind, Saved, Storable};
 use nlds_model::{
-    Calibration, Columns, Dynamics, Family, Model, ModelError, Noise, Predictor, Stepper,
+    Calibration, Columns, Dynamics, Family, Model, ModelError, Noise, PathBatch, Predictor, Stepper,
 };
 use nlds_statespace::{Autoregression, Ensemble, Plant, PlantStepper, Simulator};
 use serde::Deserialize;
@@ -125,14 +125,12 @@ impl Stepper for AnyStepper {
         on_either!(self, roll(memory, rows, settle))
     }
 
-    fn step(
-        &mut self,
-        memory: &mut [f64],
-        row: &mut [f64],
-        shifts: &[f64],
-        settle: impl FnMut(&[f64], &mut [f64]) + Send,
-    ) {
-        on_either!(self, step(memory, row, shifts, settle))
+    fn predict(&mut self, batch: &mut PathBatch, shift: &mut dyn FnMut(usize, &mut [f64])) {
+        on_either!(self, predict(batch, shift))
+    }
+
+    fn advance(&mut self, batch: &mut PathBatch) {
+        on_either!(self, advance(batch))
     }
 
     fn regressors(&mut self, memory: &[f64], row: &[f64]) -> &[f64] {

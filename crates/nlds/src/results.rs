@@ -194,7 +194,7 @@ impl Uncertainty {
     pub(crate) fn new(model: &Model, inference: &Inference, level: f64) -> Self {
         let (std_errors, names) = (inference.std_errors().to_owned(), model.columns().names());
         let (states, regressors) = std_errors.shape();
-        let estimates = Mat::from_fn(states, regressors, |i, j| inference.estimate(i, j, level));
+        let estimates = inference.estimates(level);
         let part = |of: fn(Weight) -> f64| {
             Mat::from_fn(states, regressors, |i, j| estimates[(i, j)].map_or(f64::NAN, of))
         };

@@ -134,6 +134,7 @@ pub fn rows(seed: u64) -> anyhow::Result<Vec<Row>> {
     let correlated: fn(&Warning) -> bool = |warning| matches!(warning, Warning::Correlated(_));
     for (name, case) in [
         ("30 rows", Case { rows: 30, ..pair.clone() }),
+        ("100,000 rows, 12 lags", Case { rows: 100_000, lags: Some(12), ..pair.clone() }),
         ("120 rows, 12 lags", Case { rows: 120, lags: Some(12), ..pair }),
         ("changing variance", Case { rows: 300, ..rough }),
     ] {

@@ -71,8 +71,7 @@ fn cases() -> anyhow::Result<Vec<Case>> {
         case("root 0.97", 1, |own, _, rng| 0.97 * own + normal(rng)),
         Case { estimator: lags(4), ..case("root 0.9, 4 lags", 1, slow) },
         Case { estimator: lags(2), ..case("3 roots of 0.9, 2 lags", 3, slow) },
-        // No record of 40 rows tells this from a root of 0.9, and 91% is all that is claimed.
-        Case { allowed: 90.5..=97.5, ..case("random walk", 1, |own, _, rng| own + normal(rng)) },
+        case("random walk", 1, |own, _, rng| own + normal(rng)),
         case("3 random walks", 3, |own, _, rng| own + normal(rng)),
         case("3 coupled states", 3, |own, next, rng| 0.5 * own + 0.3 * next + normal(rng)),
         Case { has_input: true, ..case("2 roots of 0.9, an input", 2, slow) },

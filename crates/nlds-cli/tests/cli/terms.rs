@@ -105,16 +105,17 @@ fn differences_and_logarithms_come_back_in_the_datas_units() {
     // A random walk with drift, whose variance grows with the steps.
     let fit = folder.json(line);
     let (drift, variance) = (numbers(&fit["weights"])[0], numbers(&fit["noise_covariance"])[0]);
-    let forecast = folder.json("forecast m.json macrodata.csv --steps 16");
-    assert_near(&forecast["mean"][15], &[last + 16.0 * drift], 1e-6);
-    let width = numbers(&forecast["upper"][15])[0] - numbers(&forecast["lower"][15])[0];
-    assert_near(
-        &json!(width / (2.0 * 1.96 * (16.0 * variance * (1.0 + 16.0 / 202.0)).sqrt())),
-        &[1.0],
-        0.06,
-    );
     let score = folder.json("score m.json macrodata.csv");
     assert_near(&score["one_step"]["rmse"], &[(variance * 201.0 / 202.0).sqrt()], 1e-6);
+    let forecast = folder.json("forecast m.json macrodata.csv --steps 16");
+    assert_near(&forecast["mean"][15], &[last + 16.0 * drift], 1e-6);
+    // The formula is for normal steps, which those of the GDP are not.
+    folder.text("simulate --dim 1 --rho 0.99 --steps 202 -o walk.csv");
+    let fit = folder.json("fit walk.csv --lags 0 --difference x1 -o walk.json");
+    let variance = numbers(&fit["noise_covariance"])[0] * 16.0 * (1.0 + 16.0 / 202.0);
+    let forecast = folder.json("forecast walk.json walk.csv --steps 16");
+    let width = numbers(&forecast["upper"][15])[0] - numbers(&forecast["lower"][15])[0];
+    assert_near(&json!(width / (2.0 * 1.96 * variance.sqrt())), &[1.0], 0.04);
 
     // A geometric one has the mean of a log-normal law.
     let fit = folder.json(&format!("{line} --log realgdp"));

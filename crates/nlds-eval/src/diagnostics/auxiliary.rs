@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use nlds_linalg::{Mat, MatRef, Whitening, add_scaled, as_column, multiply, sum};
-use nlds_model::{Factor, Family, Model, Regressors, Samples};
+use nlds_model::{Dynamics, Factor, Family, Model, Regressors, Samples};
+use rayon::prelude::*;
 
 /// Regressions with more terms than this would cost more than the fit that they check.
 const MAX_TERMS: usize = 400;
@@ -84,15 +85,19 @@ impl Terms {
     }
 
     /// The equations of `states`, in turn.
-    pub fn linearise<'a>(
-        &'a self,
-        model: &'a Model,
-        list: &'a TermList,
-        samples: &'a Samples<'_>,
-        states: &'a [usize],
-    ) -> impl Iterator<Item = Linearised> + 'a {
-        let mut unweighted = None;
-        states.iter().map(move |&state| {
+    pub fn linearise(
+        &self,
+        model: &Model,
+        list: &TermList,
+        samples: &Samples<'_>,
+        states: &[usize],
+    ) -> Vec<Linearised> {
+        let is_plain = |state| {
+            model.group_of(state).link.is_identity() && model.family_of(state) == Family::Gaussian
+        };
+        let unweighted =
+            states.iter().any(|&state| is_plain(state)).then(|| products(self.centred.as_ref()));
+        each(samples, states, |&state| {
             let (group, set) = (model.group_of(state), samples.instruction_set());
             let (mut moving, mut level) = (vec![0.0; samples.len()], 0.0);
             for &term in &group.terms {
@@ -114,11 +119,9 @@ impl Terms {
             }
             let parts = residuals.iter().zip(&slopes).zip(&moving);
             let response = parts.map(|((residual, slope), part)| residual + slope * part).collect();
-            let gram = if group.link.is_identity() && group.family == Family::Gaussian {
-                unweighted.get_or_insert_with(|| products(self.centred.as_ref())).clone()
-            } else {
-                products(scale_rows(self.centred.as_ref(), &slopes).as_ref())
-            };
+            let gram = unweighted.clone().filter(|_| is_plain(state));
+            let gram = gram
+                .unwrap_or_else(|| products(scale_rows(self.centred.as_ref(), &slopes).as_ref()));
             Linearised { slopes, response, residuals, gram }
         })
     }
@@ -148,13 +151,35 @@ impl<'a> Projection<'a> {
         let whitened = multiply(self.root.transpose(), self.cross(columns).as_ref());
         let weights = multiply(self.root.as_ref(), whitened.as_ref());
         let fitted = multiply(self.terms.centred.as_ref(), weights.as_ref());
-        (weights, columns - scale_rows(fitted.as_ref(), self.slopes))
+        let mut left = columns.to_owned();
+        for column in 0..left.ncols() {
+            let parts = left
+                .col_as_slice_mut(column)
+                .iter_mut()
+                .zip(fitted.col_as_slice(column))
+                .zip(self.slopes);
+            parts.for_each(|((left, fitted), slope)| *left -= slope * fitted);
+        }
+        (weights, left)
     }
 
     /// [`fit`](Self::fit) for one column.
     pub fn fit_one(&self, column: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let (weights, left) = self.fit(as_column(column));
         (weights.col_as_slice(0).to_vec(), left.col_as_slice(0).to_vec())
+    }
+}
+
+/// `work` on each of `items`, side by side if the `samples` are enough to pay for that.
+pub fn each<'a, T: Sync, R: Send>(
+    samples: &Samples<'_>,
+    items: &'a [T],
+    work: impl Fn(&'a T) -> R + Sync + Send,
+) -> Vec<R> {
+    if samples.is_shared() {
+        items.par_iter().map(work).collect()
+    } else {
+        items.iter().map(work).collect()
     }
 }
 
@@ -178,5 +203,13 @@ pub fn products(columns: MatRef<'_, f64>) -> Mat<f64> {
 }
 
 fn scale_rows(columns: MatRef<'_, f64>, factors: &[f64]) -> Mat<f64> {
-    as_column(factors).col(0).as_diagonal() * columns
+    let mut scaled = columns.to_owned();
+    for column in 0..scaled.ncols() {
+        scaled
+            .col_as_slice_mut(column)
+            .iter_mut()
+            .zip(factors)
+            .for_each(|(entry, factor)| *entry *= factor);
+    }
+    scaled
 }

@@ -1,7 +1,11 @@
 //! The link as the data shows it, and how much of the data lies where it is flat.
 
-use nlds_linalg::{InstructionSet, sum};
+use nlds_linalg::{InstructionSet, add_scaled, dot, sum};
 use nlds_model::{Family, Group};
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use super::REFUTING;
+use super::residuals::standardise;
 
 const BINS: usize = 30;
 /// The samples are thinned to about this many points, which are then sorted.
@@ -31,6 +35,24 @@ pub fn observe(group: &Group, predictors: &[Vec<f64>], observed: &[Vec<f64>]) ->
         LinkPoint { predictor: mean(0), observed: mean(1) }
     });
     bins.collect()
+}
+
+/// Whether `residuals` bend with the square or the cube of their `predictors`, as one of so many `states`.
+///
+/// That is Ramsey's RESET, as a score test that holds whatever the noise's variance.
+pub fn bends(predictors: &[f64], residuals: &[f64], states: usize) -> bool {
+    let mut line = predictors.to_vec();
+    standardise(&mut line);
+    [2, 3].into_iter().any(|power| {
+        let mut curve: Vec<f64> = line.iter().map(|u| u.powi(power)).collect();
+        standardise(&mut curve);
+        let slope = dot(&curve, &line) / line.len() as f64;
+        add_scaled(&mut curve, -slope, &line);
+        let scores: Vec<f64> =
+            curve.iter().zip(residuals).map(|(curve, residual)| curve * residual).collect();
+        let z = sum(&scores).abs() / dot(&scores, &scores).sqrt();
+        z.is_finite() && 4.0 * states as f64 * Normal::standard().sf(z) < REFUTING
+    })
 }
 
 /// The mean slope at `predictors`, as a fraction of the slope at which the link responds fully.

@@ -68,24 +68,18 @@ pub struct Diagnostics {
 
 /// Checks `model` on `data`. Residuals of counts and events are divided by their standard deviations.
 pub fn diagnose(model: &Model, data: &Trajectory<'_>) -> Result<Diagnostics, EvalError> {
-    examine(model, data, &[])
+    examine(model, data, None)
 }
 
 /// [`diagnose`] for a fit to `data`, which knows its exact states and its unbounded weights.
 pub fn diagnose_fit(fit: &Fit, data: &Trajectory<'_>) -> Result<Diagnostics, EvalError> {
-    let (mut found, regressors) = (examine(&fit.model, data, &fit.exact)?, fit.model.regressors());
-    let name = |&(state, term): &(usize, usize)| {
-        format!("{} on {}", regressors.name(term), regressors.columns().states()[state])
-    };
-    let weights: Vec<String> = fit.unbounded.iter().map(name).collect();
-    found.warnings.extend((!weights.is_empty()).then_some(Warning::Unbounded { weights }));
-    Ok(found)
+    Ok(examine(&fit.model, data, Some(fit))?.noting_unbounded(fit))
 }
 
 fn examine(
     model: &Model,
     data: &Trajectory<'_>,
-    exact: &[usize],
+    fit: Option<&Fit>,
 ) -> Result<Diagnostics, EvalError> {
     let data = &*data.preprocessed(model.columns().preprocessing())?;
     let filtered = filtered::filter(model, data)?;
@@ -97,7 +91,7 @@ fn examine(
             Some(found) => Residuals::innovations(found, data, [&all, &samples]),
             None => Residuals::pearson(model, [&all, &samples]),
         };
-        Diagnostics::of_residuals(model, data, [&all, &samples], residuals, exact)
+        Diagnostics::of_residuals(model, data, [&all, &samples], residuals, fit)
     };
     let (mut diagnostics, (growth, warning)) =
         if samples.is_shared() { rayon::join(rest, stability) } else { (rest(), stability()) };
@@ -117,14 +111,27 @@ impl Diagnostics {
         self.warnings.iter().any(Warning::refutes_weights)
     }
 
+    /// These checks of `fit`, with the unbounded weights that it now knows of. Standard errors can find more.
+    pub fn noting_unbounded(mut self, fit: &Fit) -> Self {
+        let regressors = fit.model.regressors();
+        let name = |&(state, term): &(usize, usize)| {
+            format!("{} on {}", regressors.name(term), regressors.columns().states()[state])
+        };
+        let weights: Vec<String> = fit.unbounded.iter().map(name).collect();
+        self.warnings.retain(|warning| !matches!(warning, Warning::Unbounded { .. }));
+        self.warnings.extend((!weights.is_empty()).then_some(Warning::Unbounded { weights }));
+        self
+    }
+
     /// Everything but stability.
     fn of_residuals(
         model: &Model,
         data: &Trajectory<'_>,
         [all, samples]: [&Samples<'_>; 2],
         Residuals { observed, predictors, standardised: mut residuals, mut excess_kurtosis }: Residuals,
-        exact: &[usize],
+        fit: Option<&Fit>,
     ) -> Self {
+        let (exact, fitted) = fit.map_or((&[][..], all.len()), |fit| (&fit.exact, fit.samples));
         for &state in exact {
             residuals[state].fill(0.0);
             excess_kurtosis[state] = 0.0;
@@ -132,17 +139,33 @@ impl Diagnostics {
         let spent = whiteness::Spent {
             lags: model.regressors().state_lags(),
             terms: model.groups().iter().map(|group| group.terms.len()).fold(0, usize::max),
+            share: (samples.len() as f64 / fitted as f64).min(1.0),
             correlations: &|states| whiteness::fitted_lags(model, states),
         };
-        let (autocorrelation, whiteness) = whiteness::measure(&spent, &residuals, samples);
+        let autocorrelation = whiteness::autocorrelation(&spent, &residuals, samples);
         let varies = |&state: &usize| residuals[state].iter().any(|&value| value != 0.0);
         let noisy: Vec<usize> = (0..residuals.len()).filter(varies).collect();
-        let levels = levels::test(model, samples, &noisy);
-        let sensors = sensor::test(model, data, &by_suspicion(model, &noisy, &autocorrelation));
+        let sensors = || sensor::test(model, data, &by_suspicion(model, &noisy, &autocorrelation));
+        let others = || {
+            let observe = |group| link_fit::observe(group, &predictors, &observed);
+            let whiteness = whiteness::test(&spent, &residuals, &autocorrelation, samples);
+            (
+                whiteness,
+                levels::test(model, samples, &noisy),
+                model.groups().iter().map(observe).collect(),
+            )
+        };
+        let (sensors, (whiteness, levels, observed_link)) =
+            if samples.is_shared() { rayon::join(sensors, others) } else { (sensors(), others()) };
+        // A line through a curve leaves residuals that look like a sensor's noise.
+        let bends =
+            |&state: &usize| link_fit::bends(&predictors[state], &residuals[state], noisy.len());
+        let is_suspect =
+            model.is_linear() && sensors.as_ref().is_some_and(|found| !found.is_empty());
+        let curved = is_suspect.then(|| noisy.iter().copied().filter(bends).collect());
 
         let responsive =
             |state| link_fit::responsive_fraction(model.group_of(state), &predictors[state]);
-        let observe = |group| link_fit::observe(group, &predictors, &observed);
         let mut found = Self {
             samples: samples.len(),
             exact: model.columns().states_at(exact.iter().copied()),
@@ -151,12 +174,12 @@ impl Diagnostics {
             excess_kurtosis,
             growth: f64::NAN,
             responsive_fraction: (0..predictors.len()).map(responsive).collect(),
-            observed_link: model.groups().iter().map(observe).collect(),
+            observed_link,
             tested_sensors: sensors.is_some(),
             tested_levels: levels.is_some(),
             warnings: Vec::new(),
         };
-        found.warnings = found.failures(model, all.len(), &residuals, [levels, sensors]);
+        found.warnings = found.failures(model, all.len(), &residuals, [levels, curved, sensors]);
         found
     }
 
@@ -165,7 +188,7 @@ impl Diagnostics {
         model: &Model,
         all_samples: usize,
         residuals: &[Vec<f64>],
-        [levels, sensors]: [Option<Vec<usize>>; 2],
+        [levels, curved, sensors]: [Option<Vec<usize>>; 3],
     ) -> Vec<Warning> {
         let named =
             |states: Vec<usize>| (!states.is_empty()).then(|| model.columns().states_at(states));
@@ -188,6 +211,7 @@ impl Diagnostics {
         // first cause is named, since the advice for the others would mislead.
         let correlated = self.whiteness.filter(|test| test.robust_p_value < SIGNIFICANCE);
         let cause = (levels.and_then(named).map(|states| Warning::TrialLevels { states }))
+            .or_else(|| curved.and_then(named).map(|states| Warning::NonLinear { states }))
             .or_else(|| sensors.and_then(named).map(|states| Warning::SensorNoise { states }))
             .or_else(|| Some(Warning::Correlated(correlated?)));
         let warnings = [

@@ -30,8 +30,10 @@ pub fn diagnose_plant(fit: &PlantFit, data: &Trajectory<'_>) -> Result<Diagnosti
     let weights = &plant.errors().weights;
     let lags = weights.iter().map(Vec::len).max().unwrap_or(0);
     let correlations = |states: &[usize]| states.iter().map(|&state| weights[state].len()).sum();
-    let spent = Spent { lags, terms: lags, correlations: &correlations };
-    let (autocorrelation, whiteness) = whiteness::measure(&spent, &standardised, &samples);
+    let share = samples.len() as f64 / all.len() as f64;
+    let spent = Spent { lags, terms: lags, share, correlations: &correlations };
+    let autocorrelation = whiteness::autocorrelation(&spent, &standardised, &samples);
+    let whiteness = whiteness::test(&spent, &standardised, &autocorrelation, &samples);
     let (growth, unstable) = stability::assess(plant, &samples);
 
     let poor = (0..weights.len()).filter(|&state| fit.held_out_fraction[state] > UNEXPLAINED);

@@ -13,7 +13,7 @@ use nlds_model::{Factor, Model, Samples, Trajectory};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::REFUTING;
-use super::auxiliary::{Linearised, Projection, TermList, Terms, inverse_root, products};
+use super::auxiliary::{Linearised, Projection, TermList, Terms, each, inverse_root, products};
 use crate::samples::spread;
 
 /// The test looks at about this many values, and at no fewer than `MIN_WINDOW` samples.
@@ -50,8 +50,9 @@ pub fn test(model: &Model, data: &Trajectory<'_>, candidates: &[usize]) -> Optio
     let test = [FURTHER_LAGS, 1]
         .into_iter()
         .find_map(|further| SensorTest::new(model, data, &states, further))?;
-    let mut orders = (1..order.min(LOW_ORDERS + 1)).chain([order]);
-    let noisy = orders.find_map(|order| test.noisy_sensors(order, candidates.len()));
+    let orders = Vec::from_iter((1..order.min(LOW_ORDERS + 1)).chain([order]));
+    let found = each(&test.samples, &orders, |&order| test.noisy_sensors(order, candidates.len()));
+    let noisy = found.into_iter().flatten().next();
     Some(noisy.unwrap_or_default().into_iter().map(|sensor| states[sensor]).collect())
 }
 
@@ -104,7 +105,7 @@ impl<'a> SensorTest<'a> {
             return None;
         }
         let terms = Terms::new(&samples);
-        let equations = terms.linearise(model, &list, &samples, states).collect();
+        let equations = terms.linearise(model, &list, &samples, states);
         let (variances, revealed) = (Vec::new(), Vec::new());
         let mut test = Self {
             model,
@@ -126,13 +127,20 @@ impl<'a> SensorTest<'a> {
     fn smooth(&self) -> Option<(Vec<f64>, Vec<Revealed>)> {
         let (count, sensors) = (self.samples.len(), self.states.len());
         let (mut innovations, mut weights) = (Mat::zeros(count, sensors), Vec::new());
-        for (index, equation) in self.equations.iter().enumerate() {
-            let mut places = [self.own_terms(index, usize::MAX), self.lags.clone()].concat();
+        let fit = |&index: &usize| {
+            let (equation, mut places) =
+                (&self.equations[index], self.own_terms(index, usize::MAX));
+            places.extend(&self.lags);
             places.sort_unstable();
             places.dedup();
-            let fit = Projection::new(&self.terms, equation, &places)?.fit_one(&equation.response);
-            innovations.col_as_slice_mut(index).copy_from_slice(&fit.1);
-            weights.push(fit.0);
+            Some(Projection::new(&self.terms, equation, &places)?.fit_one(&equation.response))
+        };
+        for (index, fit) in
+            each(&self.samples, &Vec::from_iter(0..sensors), fit).into_iter().enumerate()
+        {
+            let (own, left) = fit?;
+            innovations.col_as_slice_mut(index).copy_from_slice(&left);
+            weights.push(own);
         }
         let degrees_of_freedom = (count - self.samples.regressors().count()) as f64;
         let covariance = products(innovations.as_ref()) / degrees_of_freedom;
@@ -228,7 +236,14 @@ impl<'a> SensorTest<'a> {
             let (shift, new) = fit.projection.fit(columns.as_ref());
             let precision = self.variances[index].recip();
             gram += products(new.as_ref()) * precision;
-            scores += (as_column(&fit.residuals).col(0) * precision).as_diagonal() * new;
+            for sensor in 0..sensors {
+                let parts = scores
+                    .col_as_slice_mut(sensor)
+                    .iter_mut()
+                    .zip(new.col_as_slice(sensor))
+                    .zip(&fit.residuals);
+                parts.for_each(|((score, new), residual)| *score += precision * residual * new);
+            }
             shifts.push(shift);
         }
         let cross = (0..sensors).map(|sensor| sum(scores.col_as_slice(sensor))).collect();
@@ -266,18 +281,25 @@ impl<'a> SensorTest<'a> {
         (sensor, lag): (usize, usize),
         values: &[f64],
     ) {
-        let (mut level, mut moving) = (0.0, vec![0.0; out.len()]);
+        let (mut level, slopes) = (0.0, &self.equations[index].slopes);
         for found in self.dependences.iter().filter(|of| (of.sensor, of.lag) == (sensor, lag)) {
             let (weight, cofactor) = (weights[found.term], found.cofactor);
             level += weight * if cofactor == 0 { 1.0 } else { self.terms.centres[cofactor] };
             if cofactor > 0 {
-                add_scaled(&mut moving, weight, self.terms.centred.col_as_slice(cofactor));
+                let parts = out
+                    .iter_mut()
+                    .zip(slopes)
+                    .zip(values)
+                    .zip(self.terms.centred.col_as_slice(cofactor));
+                parts.for_each(|(((out, slope), value), moving)| {
+                    *out -= weight * slope * moving * value
+                });
             }
         }
-        let factors = self.equations[index].slopes.iter().zip(moving).zip(values);
-        for (out, ((slope, moving), value)) in out.iter_mut().zip(factors) {
-            *out -= slope * (level + moving) * value;
-        }
+        out.iter_mut()
+            .zip(slopes)
+            .zip(values)
+            .for_each(|((out, slope), value)| *out -= level * slope * value);
     }
 
     /// Each sample's predecessor in `values`, or zero where a segment starts.

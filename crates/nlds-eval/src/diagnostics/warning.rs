@@ -16,6 +16,12 @@ pub enum Warning {
         /// The states whose sensors look noisy.
         states: Vec<String>,
     },
+    /// A linear model's residuals are correlated as a sensor's noise would leave them, but they also
+    /// bend with its prediction.
+    NonLinear {
+        /// The states whose residuals bend.
+        states: Vec<String>,
+    },
     /// The trials have levels of their own, which one intercept takes for persistence.
     TrialLevels {
         /// The states affected.
@@ -74,7 +80,7 @@ pub enum Warning {
 impl Warning {
     /// Whether the weights are biased, so that no interval or test about them holds its level.
     pub fn refutes_weights(&self) -> bool {
-        matches!(self, Self::SensorNoise { .. } | Self::TrialLevels { .. })
+        matches!(self, Self::SensorNoise { .. } | Self::NonLinear { .. } | Self::TrialLevels { .. })
     }
 }
 
@@ -90,6 +96,11 @@ impl fmt::Display for Warning {
             Self::SensorNoise { states } => write!(
                 f,
                 "The measurements of {} look noisy. That biases the weights and makes false drivers, so the weights only predict. A system with more lags can look the same: if the sensors are exact, try more lags.",
+                list(states)
+            ),
+            Self::NonLinear { states } => write!(
+                f,
+                "The residuals of {} bend with their prediction and are correlated, so the system is not linear, and the weights only predict. Try another link or a higher degree: only that fit can tell whether the sensors are noisy too.",
                 list(states)
             ),
             Self::TrialLevels { states } => write!(

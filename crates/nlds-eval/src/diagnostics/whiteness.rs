@@ -50,33 +50,52 @@ pub struct Spent<'a> {
     /// The longest lag of a state, and the most terms that one has.
     pub lags: usize,
     pub terms: usize,
+    /// The share of its samples that are examined. It has taken only that much out of them.
+    pub share: f64,
     /// How many correlations among these states it has used up.
-    pub correlations: &'a dyn Fn(&[usize]) -> usize,
+    pub correlations: &'a (dyn Fn(&[usize]) -> usize + Sync),
 }
 
-/// The autocorrelations and the test, from each state's standardised residuals.
-pub fn measure(
+/// How far back the test looks, and how far back the autocorrelations are given.
+fn reach(spent: &Spent<'_>, samples: &Samples<'_>) -> [usize; 2] {
+    let most = samples.segments().iter().map(|segment| segment.rows.len()).max().unwrap_or(0) / 2;
+    // The chi-squared law needs the test to look well beyond the lags that were fitted.
+    let lags = LAGS.max(2 * (spent.lags + 1));
+    [lags.min(most), lags.max(SHOWN_LAGS).min(most)]
+}
+
+/// A state's `residuals` with a `gap` of zeros between the segments, which keeps every product within one.
+fn spaced(mut residuals: &[f64], samples: &Samples<'_>, gap: usize) -> Vec<f64> {
+    let pieces = samples
+        .segments()
+        .iter()
+        .map(|run| residuals.split_off(..run.rows.len()).unwrap_or_default());
+    pieces.collect::<Vec<_>>().join(&vec![0.0; gap][..])
+}
+
+/// The autocorrelations of each state's standardised residuals.
+pub fn autocorrelation(
     spent: &Spent<'_>,
     residuals: &[Vec<f64>],
     samples: &Samples<'_>,
-) -> (Vec<Vec<f64>>, Option<Whiteness>) {
-    let lengths = || samples.segments().iter().map(|segment| segment.rows.len());
-    let (count, reach) = (samples.len() as f64, lengths().max().unwrap_or(0) / 2);
-    // The chi-squared law needs the test to look well beyond the lags that were fitted.
-    let lags = LAGS.max(2 * (spent.lags + 1)).min(reach);
-    let shown = lags.max(SHOWN_LAGS).min(reach);
-
-    // Zeros between the segments keep every product within one segment.
-    let spaced = |state: usize| {
-        let mut rest = &residuals[state][..];
-        let pieces = lengths().map(|length| rest.split_off(..length).unwrap_or_default());
-        pieces.collect::<Vec<_>>().join(&vec![0.0; shown][..])
-    };
+) -> Vec<Vec<f64>> {
+    let ([_, shown], count) = (reach(spent, samples), samples.len() as f64);
     let correlate = |column: Vec<f64>| {
         (1..=shown).map(|lag| dot(&column[lag..], &column[..column.len() - lag]) / count).collect()
     };
-    let autocorrelation: Vec<Vec<f64>> = (0..residuals.len()).map(spaced).map(correlate).collect();
+    residuals.iter().map(|column| spaced(column, samples, shown)).map(correlate).collect()
+}
 
+/// The test, unless the segments are too short for it.
+pub fn test(
+    spent: &Spent<'_>,
+    residuals: &[Vec<f64>],
+    autocorrelation: &[Vec<f64>],
+    samples: &Samples<'_>,
+) -> Option<Whiteness> {
+    let lengths = || samples.segments().iter().map(|segment| segment.rows.len());
+    let ([lags, _], count) = (reach(spent, samples), samples.len() as f64);
+    let spaced = |state: usize| spaced(&residuals[state], samples, lags);
     let varies = |&state: &usize| residuals[state].iter().any(|&value| value != 0.0);
     let varying: Vec<usize> = (0..residuals.len()).filter(varies).collect();
     let is_joint = varying.len() <= MAX_JOINT_STATES.min(samples.len() / SAMPLES_PER_STATE);
@@ -86,18 +105,25 @@ pub fn measure(
             Some(whitened) => {
                 let squares =
                     (1..=lags).map(|lag| covariance(&whitened, lag, count).squared_norm_l2());
-                let size = |row| whitened.row(row).squared_norm_l2() / columns.len() as f64;
-                let sizes: Vec<f64> = (0..whitened.nrows()).map(size).collect();
+                let mut sizes = vec![0.0; whitened.nrows()];
+                for column in (0..columns.len()).map(|state| whitened.col_as_slice(state)) {
+                    sizes
+                        .iter_mut()
+                        .zip(column)
+                        .for_each(|(size, x)| *size += x * x / columns.len() as f64);
+                }
                 let tested = varying.len().pow(2) * lags;
+                let fitted = spent.share * (spent.correlations)(&varying) as f64;
                 (
                     squares.collect(),
                     inflations(&[sizes], lags, count),
-                    tested.saturating_sub((spent.correlations)(&varying)),
+                    tested.saturating_sub(fitted.round() as usize),
                 )
             }
             // The lags that were fitted still count here, which errs on the side of passing.
             None => {
-                let squares = |lag| own_squares(&autocorrelation, lag, spent.terms as f64 / count);
+                let pull = spent.share * spent.terms as f64 / count;
+                let squares = |lag| own_squares(autocorrelation, lag, pull);
                 let sizes = |column: &Vec<f64>| column.iter().map(|value| value * value).collect();
                 let sizes: Vec<_> = columns.iter().map(sizes).collect();
                 (
@@ -117,7 +143,7 @@ pub fn measure(
         let [p_value, robust_p_value] = [statistic, robust].map(|value| law.sf(value));
         Whiteness { lags, statistic, degrees_of_freedom, p_value, robust_p_value }
     };
-    (autocorrelation, law.map(test))
+    law.map(test)
 }
 
 /// For each lag, how much more a correlation varies than under a constant variance, from columns of

@@ -1,5 +1,6 @@
 //! Noise that is drawn ahead of a path, so that a shocked path and its twin can share it.
 
+use nlds_linalg::elementary::clamp;
 use nlds_linalg::{Mat, covariance_root, multiply};
 use nlds_model::{CountVariance, Dynamics, Family, ResidualLaw};
 use nlds_sim::SimError;
@@ -60,13 +61,23 @@ impl Disturbances {
 
     /// Sets `states` from their `means` and one step of what [`draw`](Self::draw) gave.
     pub fn settle(&self, means: &[f64], drawn: &[f64], states: &mut [f64]) {
-        for (at, state) in states.iter_mut().enumerate() {
-            let (mean, drawn) = (means[at], drawn[at]);
-            *state = match &self.states[at] {
-                Scatter::Real { .. } => self.confine(at, mean + drawn),
-                Scatter::Count(variance) => count(mean, variance.dispersion(mean), drawn),
-                Scatter::Event => f64::from(drawn < mean),
-            };
+        states.copy_from_slice(means);
+        (0..states.len())
+            .for_each(|state| self.scatter(state, drawn[state], &mut states[state..=state]));
+    }
+
+    /// Replaces each of the `means` of one `state` by its value, if they all share what was `drawn`.
+    #[inline]
+    pub fn scatter(&self, state: usize, drawn: f64, means: &mut [f64]) {
+        let means = means.iter_mut();
+        match &self.states[state] {
+            Scatter::Real { floor, .. } => {
+                means.for_each(|mean| *mean = clamp(*mean + drawn, *floor, f64::INFINITY))
+            }
+            Scatter::Count(variance) => {
+                means.for_each(|mean| *mean = count(*mean, variance.dispersion(*mean), drawn))
+            }
+            Scatter::Event => means.for_each(|mean| *mean = f64::from(drawn < *mean)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Impulse responses, variance shares and step responses, with their bands.
 
+use nlds_linalg::all_finite;
 use nlds_model::{Dynamics, ModelError};
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, Normal};
@@ -9,6 +10,7 @@ use super::disturbances::Disturbances;
 use super::draws::draw;
 use super::experiment::{Changes, Experiment, Path};
 use crate::EvalError;
+use crate::order_statistics::from_ends;
 
 /// The paths come in this many batches, whose scatter measures the error of their mean.
 const BATCHES: usize = 32;
@@ -165,7 +167,9 @@ impl Responses {
                 };
                 let draws: Vec<_> =
                     (0..count).into_par_iter().map(one).collect::<Result<_, ModelError>>()?;
-                (Some(Bands::of(&draws, level)), None)
+                let steps =
+                    layout.at(2 * shocked.len(), 0, 0)..layout.at(experiment.pushes(), 0, 0);
+                (Some(Bands::of(&draws, level, |at| steps.contains(&at))), None)
             }
         };
 
@@ -265,17 +269,20 @@ impl Layout {
     fn with_shares(&self, mut responses: Vec<f64>) -> Vec<f64> {
         let first = responses.len();
         responses.resize(first + self.at(self.shocks, 0, 0), 0.0);
-        for state in 0..self.states {
-            let mut squares = vec![0.0; self.shocks];
-            for step in 0..self.rows {
-                for (shock, sum) in squares.iter_mut().enumerate() {
-                    *sum += responses[self.at(self.shocks + shock, step, state)].powi(2);
-                }
-                let total: f64 = squares.iter().sum();
-                for (shock, sum) in squares.iter().enumerate() {
-                    responses[first + self.at(shock, step, state)] = sum / total;
-                }
-            }
+        let (known, shares) = responses.split_at_mut(first);
+        let (each, mut totals) = (self.at(1, 0, 0), vec![0.0; self.at(1, 0, 0)]);
+        for (shares, orthogonal) in
+            shares.chunks_mut(each).zip(known.chunks(each).skip(self.shocks))
+        {
+            shares
+                .iter_mut()
+                .zip(orthogonal)
+                .for_each(|(share, response)| *share = response * response);
+            (self.states..each).for_each(|at| shares[at] += shares[at - self.states]);
+            nlds_linalg::add_scaled(&mut totals, 1.0, shares);
+        }
+        for shares in shares.chunks_mut(each) {
+            shares.iter_mut().zip(&totals).for_each(|(share, total)| *share /= total);
         }
         responses
     }
@@ -291,6 +298,8 @@ impl Layout {
     }
 }
 
+const FIGURES_AT_ONCE: usize = 32;
+
 /// The quantiles of each figure's draws, and the standard error that they imply.
 struct Bands {
     lower: Vec<f64>,
@@ -299,23 +308,41 @@ struct Bands {
 }
 
 impl Bands {
-    fn of(draws: &[Vec<f64>], level: f64) -> Self {
+    fn of(draws: &[Vec<f64>], level: f64, wants_error: impl Fn(usize) -> bool + Sync) -> Self {
         let within_one = Normal::standard().cdf(1.0);
-        let figure = |at: usize| {
-            let values = draws.iter().map(|draw| draw[at]).filter(|value| !value.is_nan());
-            let mut values: Vec<f64> = values.collect();
-            values.sort_unstable_by(f64::total_cmp);
-            // Weibull's positions, at which a new draw falls below a quantile as often as it should.
-            let quantile = |rank: f64| {
-                let Some(last) = values.len().checked_sub(1) else { return f64::NAN };
-                let place = (rank * (last + 2) as f64 - 1.0).clamp(0.0, last as f64);
-                let [below, above] = [place.floor(), place.ceil()].map(|at| values[at as usize]);
-                below + place.fract() * (above - below)
+        let figure = |at: usize, values: &[f64]| {
+            let known = (!all_finite(values))
+                .then(|| Vec::from_iter(values.iter().copied().filter(|x| !x.is_nan())));
+            let values = known.as_deref().unwrap_or(values);
+            let Some(last) = values.len().checked_sub(1) else {
+                return (f64::NAN, (f64::NAN, f64::NAN));
             };
-            let error = 0.5 * (quantile(within_one) - quantile(1.0 - within_one));
-            (quantile(0.5 - 0.5 * level), (quantile(0.5 + 0.5 * level), error))
+            // Weibull's positions, at which a new draw falls below a quantile as often as it should.
+            let quantiles = |tail: f64| {
+                let place = (tail * (last + 2) as f64 - 1.0).clamp(0.0, last as f64);
+                let ends = from_ends(values, [place.floor(), place.ceil()].map(|at| at as usize));
+                ends.map(|[outer, inner]| outer + place.fract() * (inner - outer))
+            };
+            let [low, high] =
+                if wants_error(at) { quantiles(1.0 - within_one) } else { [f64::NAN; 2] };
+            let [lower, upper] = quantiles(0.5 - 0.5 * level);
+            (lower, (upper, 0.5 * (high - low)))
         };
-        let (lower, (upper, errors)) = (0..draws[0].len()).into_par_iter().map(figure).unzip();
+        // The draws are turned a few figures at a time, so that each line of the cache is read once.
+        let figures = |first: usize| {
+            let mut columns = vec![0.0; FIGURES_AT_ONCE * draws.len()];
+            for (index, draw) in draws.iter().enumerate() {
+                let slots = columns[index..].iter_mut().step_by(draws.len());
+                slots.zip(&draw[first..]).for_each(|(slot, value)| *slot = *value);
+            }
+            Vec::from_iter(
+                (first..draws[0].len())
+                    .zip(columns.chunks(draws.len()))
+                    .map(|(at, values)| figure(at, values)),
+            )
+        };
+        let firsts = (0..draws[0].len()).into_par_iter().step_by(FIGURES_AT_ONCE);
+        let (lower, (upper, errors)) = firsts.flat_map_iter(figures).unzip();
         Self { lower, upper, errors }
     }
 }

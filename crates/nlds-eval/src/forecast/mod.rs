@@ -3,7 +3,7 @@
 mod levels;
 mod runaway;
 
-use nlds_linalg::{Mat, add_scaled, all_finite};
+use nlds_linalg::{Mat, all_finite, sum};
 use nlds_model::{Dynamics, ModelError, Samples, Stepper, Trajectory};
 use nlds_offline::Fit;
 use nlds_sim::{Paths, SimError};
@@ -12,10 +12,13 @@ use rayon::prelude::*;
 use self::levels::Levels;
 use self::runaway::Fence;
 use crate::backtest::point;
-use crate::{EvalError, filtered};
+use crate::{EvalError, filtered, order_statistics};
 
 /// The most numbers that the paths' memories, or the forecast itself, may take: 2 GB.
 const MAX_VALUES: usize = 1 << 28;
+
+/// A thread takes the intervals of states with at least this many values in all.
+const THREAD_VALUES: usize = 1 << 13;
 
 /// How far and how finely to forecast.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -150,25 +153,35 @@ impl Forecast {
             }
             fence.iter().for_each(|fence| fence.apply(&mut paths));
 
-            let (mut sums, mut live) = (vec![0.0; states], Vec::with_capacity(horizon.paths));
-            // The paths' means vary less than their states do.
-            paths.live().for_each(|(means, states)| {
-                add_scaled(&mut sums, 1.0, means);
-                live.push(states);
-            });
             // The first step may start from known rows, and noise averages out of a linear model.
-            let is_exact = (step == 0 && uncertain.is_none()) || model.is_linear();
+            let (is_exact, live) =
+                ((step == 0 && uncertain.is_none()) || model.is_linear(), paths.live());
+            // The paths' means vary less than their states do.
+            let total = |state| match live == horizon.paths {
+                true => paths.means(state).map(sum).sum(),
+                false => sum(&known(paths.means(state))),
+            };
+            let averages = Vec::from_iter(
+                (0..states).filter(|_| !is_exact).map(|state| total(state) / live as f64),
+            );
             stepper.roll(&mut memory, &mut row, |means, states| {
-                for ((state, &mean), sum) in states.iter_mut().zip(means).zip(&sums) {
-                    *state = if is_exact { mean } else { sum / live.len() as f64 };
-                }
+                states.copy_from_slice(if is_exact { means } else { &averages })
             });
-            if 2 * live.len() < horizon.paths || !all_finite(&row) {
+            if 2 * live < horizon.paths || !all_finite(&row) {
                 return Err(EvalError::ForecastOverflow { step: step + 1 });
             }
-            match levels.as_mut().map(|levels| levels.step(&paths, &row[..states])) {
-                Some((means, live)) => forecast.record(step, &means, &live, horizon),
-                None => forecast.record(step, &row[..states], &live, horizon),
+            forecast.runaway[step] = (horizon.paths - live) as f64 / horizon.paths as f64;
+            match &mut levels {
+                Some(levels) => {
+                    let means = levels.step(&paths, &row[..states]);
+                    forecast.record(step, &means, |state| known([levels.values(state)]), horizon);
+                }
+                None => forecast.record(
+                    step,
+                    &row[..states],
+                    |state| known(paths.values(state)),
+                    horizon,
+                ),
             }
         }
         Ok(forecast)
@@ -185,17 +198,32 @@ impl Forecast {
         Self { mean, lower, upper, runaway: vec![0.0; steps], weight_errors }
     }
 
-    /// Fills in one step, from the states of the paths that are `live`.
-    fn record(&mut self, step: usize, means: &[f64], live: &[&[f64]], horizon: Horizon) {
-        let intervals = (0..means.len()).into_par_iter().map(|state| {
-            interval(live.iter().map(|states| states[state]).collect(), horizon.level)
-        });
-        for (state, [lower, upper]) in intervals.collect::<Vec<_>>().into_iter().enumerate() {
+    /// Fills in one step, from each state's `values` on the paths that are live.
+    fn record(
+        &mut self,
+        step: usize,
+        means: &[f64],
+        values: impl Fn(usize) -> Vec<f64> + Sync,
+        horizon: Horizon,
+    ) {
+        let states =
+            (0..means.len()).into_par_iter().with_min_len(THREAD_VALUES.div_ceil(horizon.paths));
+        let intervals: Vec<_> =
+            states.map(|state| interval(&values(state), horizon.level)).collect();
+        for (state, [lower, upper]) in intervals.into_iter().enumerate() {
             self.mean[(step, state)] = means[state];
             (self.lower[(step, state)], self.upper[(step, state)]) = (lower, upper);
         }
-        self.runaway[step] = (horizon.paths - live.len()) as f64 / horizon.paths as f64;
     }
+}
+
+/// The values of `runs` that are not NaN.
+fn known<'a>(runs: impl IntoIterator<Item = &'a [f64]>) -> Vec<f64> {
+    let mut values = Vec::from_iter(runs).concat();
+    if !all_finite(&values) {
+        values.retain(|value| !value.is_nan());
+    }
+    values
 }
 
 /// The inputs that `model` sees in the `steps` after `data`, from the recorded ones in `future`.
@@ -218,10 +246,10 @@ fn modelled_inputs(
 }
 
 /// The order statistics that leave `(1 − level) / 2` of the values, or fewer, on each side.
-fn interval(mut values: Vec<f64>, level: f64) -> [f64; 2] {
-    let outside = (0.5 * (1.0 - level) * (values.len() - 1) as f64) as usize;
-    [outside, values.len() - 1 - outside]
-        .map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
+fn interval(values: &[f64], level: f64) -> [f64; 2] {
+    let Some(last) = values.len().checked_sub(1) else { return [f64::NAN; 2] };
+    let outside = (0.5 * (1.0 - level) * last as f64) as usize;
+    order_statistics::from_ends(values, [outside]).map(|[end]| end)
 }
 
 /// The model's memory at the end of `data`.

@@ -1,5 +1,6 @@
 //! Telling the paths of a non-linear model that have run away, before they overflow.
 
+use nlds_linalg::InstructionSet;
 use nlds_model::{Dynamics, Family, Stepper, Trajectory};
 use nlds_sim::Paths;
 
@@ -39,24 +40,29 @@ impl Fence {
 
     /// Ends the paths that are outside.
     pub fn apply(&self, paths: &mut Paths<'_, impl Stepper>) {
-        let sample: Vec<&[f64]> = paths.live().take(QUARTILE_PATHS).map(|path| path.1).collect();
-        if sample.is_empty() {
-            return;
-        }
-        let limits = |(state, &width): (usize, &f64)| {
-            let mut values: Vec<f64> = sample.iter().map(|states| states[state]).collect();
+        for (state, &width) in self.widths.iter().enumerate() {
+            let live = || paths.values(state).flatten().copied().filter(|value| !value.is_nan());
+            let Some(first) = live().next() else { return };
+            // Paths that are all this near to one of them are near enough to their median.
+            let is_near = |run: &[f64]| {
+                InstructionSet::best().vectorize(
+                    #[inline(always)]
+                    move || {
+                        run.iter().fold(true, |all, value| {
+                            all & ((value - first).abs() <= WIDTHS / 2.0 * width)
+                        })
+                    },
+                )
+            };
+            if paths.values(state).chain(paths.means(state)).all(is_near) {
+                continue;
+            }
+            let mut values: Vec<f64> = live().take(QUARTILE_PATHS).collect();
             values.sort_unstable_by(f64::total_cmp);
             let [low, median, high] = [1, 2, 3].map(|quarter| values[values.len() * quarter / 4]);
             // The nearer quartile stays put even if many paths leave on the other side.
             let spread = 2.0 * (median - low).min(high - median);
-            (median, WIDTHS * width.max(SPREADS * spread))
-        };
-        let limits: Vec<_> = self.widths.iter().enumerate().map(limits).collect();
-        paths.retain(|values| {
-            values
-                .iter()
-                .zip(&limits)
-                .all(|(value, (median, reach))| (value - median).abs() <= *reach)
-        });
+            paths.confine(state, median, WIDTHS * width.max(SPREADS * spread));
+        }
     }
 }

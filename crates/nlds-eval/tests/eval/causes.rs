@@ -152,3 +152,32 @@ fn a_non_linear_model_is_unstable_if_and_only_if_its_simulations_run_away() {
     let found = diagnose(explosive.model(), &calm).unwrap();
     assert!(matches!(found.warnings[..], [.., Warning::Runaway { .. }]) && found.growth > 1.0);
 }
+
+#[test]
+fn a_line_through_a_curve_is_not_blamed_on_the_sensors() {
+    let (link, line) = (Link::leaky_relu(0.5).unwrap(), Link::identity());
+    let found: Vec<Warning> = (0..8)
+        .map(|seed| {
+            System::rand_bimod(5, 0.98, link.clone(), seed).unwrap().simulate(20_000, seed).unwrap()
+        })
+        .flat_map(|data| checks(&line, &lags(2), &data).warnings)
+        .collect();
+    assert!(found.iter().any(|warning| matches!(warning, Warning::NonLinear { .. })));
+    assert!(
+        !found.iter().any(|warning| matches!(warning, Warning::SensorNoise { .. })),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn a_part_of_a_long_record_is_not_charged_for_all_that_was_fitted() {
+    let system = System::rand_bimod(16, 0.9, Link::identity(), 1).unwrap();
+    for seed in 0..3 {
+        let data = system.simulate(40_000, seed).unwrap();
+        let found = checks(&Link::identity(), &lags(2), &data);
+        let test = found.whiteness.unwrap();
+        // The statistic has about the mean of its law, whose deviation is 71. The lags fitted are 512.
+        assert!(found.samples < 5_000);
+        assert!((test.statistic - test.degrees_of_freedom as f64).abs() < 4.0 * 71.0, "{test:?}");
+    }
+}

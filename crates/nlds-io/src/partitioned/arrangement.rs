@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use nlds_model::Trajectory;
 use serde::{Deserialize, Serialize};
 
 use super::{Place, Schema, last};
 use crate::series::key;
-use crate::{ClockKind, Cut, Data, ErrorKind, FileReport, Result};
+use crate::{ClockKind, Cut, ErrorKind, FileReport, Result, Trial};
 
 /// What the other partitions need to know of one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -29,8 +30,13 @@ struct Span {
 }
 
 impl Edges {
-    pub(super) fn of(data: &Data, reach: usize) -> Self {
-        let Data { trajectory, files, times, trials, cuts } = data;
+    pub(super) fn new(
+        trajectory: &Trajectory<'_>,
+        report: FileReport,
+        times: &[f64],
+        (trials, cuts): (&[Trial], &[(usize, Cut)]),
+        reach: usize,
+    ) -> Self {
         let (rows, width) = (trajectory.rows(), trajectory.columns().width());
         let starts = cuts.iter().filter(|cut| cut.1 != Cut::Hole && cut.0 < rows).map(|cut| cut.0);
         let span = |(start, end): (usize, usize)| {
@@ -44,7 +50,7 @@ impl Edges {
         let last_cut = cuts.last().map_or(0, |cut| cut.0);
         let tail = last(last_cut..rows, reach);
         Self {
-            report: files[0].clone(),
+            report,
             spans: starts.clone().zip(starts.skip(1).chain([rows])).map(span).collect(),
             tail: trajectory.values()[tail.start * width..].to_vec(),
             tail_times: times.get(tail).unwrap_or_default().to_vec(),

@@ -19,6 +19,7 @@ use crate::plan::Corrections;
 use crate::reader::Input;
 use crate::{
     Conventions, Cut, Data, ErrorKind, FileReport, ReadOptions, Result, Role, Table, TimeColumn,
+    Trial,
 };
 
 /// How every partition is read.
@@ -117,7 +118,7 @@ impl Schema {
     }
 
     /// Reads partition number `index`, of whose last rows up to `reach` are for the next one's lags.
-    /// Returns its values too.
+    /// Returns its values too, unless they are just those of the array.
     ///
     /// # Errors
     /// As [`load`](crate::load).
@@ -126,16 +127,21 @@ impl Schema {
         table: &Table<'_>,
         index: usize,
         reach: usize,
-    ) -> Result<(Vec<f64>, Timeline, Edges)> {
+    ) -> Result<(Option<Vec<f64>>, Timeline, Edges)> {
         let keep_times = self.head.clock.is_some();
         let options = ReadOptions { keep_times, keep_steps: false, ..self.options.clone() };
-        let data = self.load_with(table, index, options)?;
-        let edges = Edges::of(&data, reach);
-        let Data { trajectory, times, trials, mut cuts, .. } = data;
+        if let Some((rows, report)) = table.lend(&options) {
+            let whole = [Trial { rows: 0..rows.rows(), file: 0, id: None }];
+            let edges = Edges::new(&rows, report, &[], (&whole, &[(0, Cut::Trial)]), reach);
+            return Ok((None, Timeline::default(), edges));
+        }
+        let Data { trajectory, mut files, times, trials, mut cuts } =
+            self.load_with(table, index, options)?;
+        let edges = Edges::new(&trajectory, files.swap_remove(0), &times, (&trials, &cuts), reach);
         cuts.retain(|cut| cut.0 > 0);
         let times = if self.options.keep_steps { times } else { Vec::new() };
         let ids = trials.into_iter().map(|trial| trial.id).collect();
-        Ok((trajectory.into_values(), Timeline { times, cuts, ids }, edges))
+        Ok((Some(trajectory.into_values()), Timeline { times, cuts, ids }, edges))
     }
 
     /// The `reports` of some partitions, in order, as one of the whole table.

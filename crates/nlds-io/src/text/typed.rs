@@ -25,8 +25,16 @@ pub(crate) fn read_typed<'a>(
     let mut head = TextChunk { text: header(&table.names), first_line: 1, unfinished: false };
     let (mut early, mut lines) = (Vec::new(), 1);
     while !is_enough_for_head(&head, lines)
-        && let Some(batch) = table.batches.next().transpose()?
+        && let Some(batch) = table.batches.next()
     {
+        // The rows before the damage are still good.
+        let batch = match batch {
+            Err(problem) if lines > 1 => {
+                early.push(Err(problem));
+                break;
+            }
+            batch => batch?,
+        };
         let mut rows = batch.rows.clone();
         while !is_enough_for_head(&head, lines)
             && let Some(row) = rows.next()

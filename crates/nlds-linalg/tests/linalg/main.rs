@@ -105,6 +105,17 @@ proptest! {
         let close = |ours: f64, exact: f64| (ours - exact).abs() <= 4.0 * f64::EPSILON * exact.abs();
         prop_assert!(close(elementary::exp(x), x.exp()));
         prop_assert!(close(elementary::tanh(x), x.tanh()));
+        prop_assert!(close(elementary::ln_1p_exp(-x.abs()), (-x.abs()).exp().ln_1p()));
+        let single = (x as f32).clamp(-80.0, 80.0);
+        let pairs = [
+            (elementary::exp(single), f64::from(single).exp()),
+            (elementary::tanh(single), f64::from(single).tanh()),
+            (elementary::ln_1p(single.abs()), f64::from(single.abs()).ln_1p()),
+            (elementary::ln_1p_exp(-single.abs()), f64::from(-single.abs()).exp().ln_1p()),
+        ];
+        for (ours, exact) in pairs {
+            prop_assert!((f64::from(ours) - exact).abs() <= 4.0 * f64::from(f32::EPSILON) * exact.abs());
+        }
         prop_assert!(close(elementary::ln_1p(x.exp()), x.exp().ln_1p()));
         prop_assert!(close(elementary::ln_1p(x.max(-0.999)), x.max(-0.999).ln_1p()));
     }

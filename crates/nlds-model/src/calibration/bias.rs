@@ -12,8 +12,9 @@ const MOST_ORDER: usize = 48;
 /// The series ends after this many terms, or once its powers have decayed this far.
 const SERIES: (usize, f64) = (256, 1e-3);
 /// The formula is of first order, and is evaluated at weights that are biased themselves. For a
-/// random walk that gives about two thirds of the true bias, and near one is where it matters.
-const SHORTFALL: f64 = 1.5;
+/// random walk that gives half to two thirds of the bias, and near one is where it matters. So it is
+/// multiplied by the first number, plus the second over the states, whose errors also widen an interval.
+const SHORTFALL: [f64; 2] = [1.25, 0.75];
 /// A correction is shrunk by bisection this many times.
 const BISECTIONS: usize = 4;
 
@@ -51,11 +52,12 @@ pub fn correction(
     let series = series(&transition, extent.samples / extent.segments.max(1));
     let pull = multiply(model.noise().covariance.as_ref(), series.subrows(0, states));
     let pull = multiply(pull.as_ref(), places.transpose());
+    let shortfall = SHORTFALL[0] + SHORTFALL[1] / states as f64;
     let mut correction = Mat::zeros(states, regressors.count());
     for (group, root) in model.groups().iter().zip(roots) {
         let rows = multiply(multiply(pull.as_ref(), root.as_ref()).as_ref(), root.transpose());
         for &state in group.states.iter().filter(|&&state| slopes[state] > 0.0) {
-            correction.row_mut(state).copy_from(rows.row(state) * (SHORTFALL / slopes[state]));
+            correction.row_mut(state).copy_from(rows.row(state) * (shortfall / slopes[state]));
         }
     }
 

@@ -20,6 +20,11 @@ impl LinkFunction for Exp {
     }
 
     #[inline(always)]
+    fn single_value(&self, u: f32) -> f32 {
+        exp(u)
+    }
+
+    #[inline(always)]
     fn slope(&self, u: f64) -> f64 {
         exp(u)
     }

@@ -26,6 +26,12 @@ pub trait LinkFunction: Send + Sync {
     /// φ(u).
     fn value(&self, u: f64) -> f64;
 
+    /// φ(u) in single precision, for the early passes of a fit.
+    #[inline(always)]
+    fn single_value(&self, u: f32) -> f32 {
+        self.value(u.into()) as f32
+    }
+
     /// φ′(u). At a corner, the slope on either side.
     fn slope(&self, u: f64) -> f64;
 
@@ -61,13 +67,23 @@ pub trait LinkFunction: Send + Sync {
         None
     }
 
-    /// Replaces each entry by φ of it. This and the next two are compiled anew for each link.
+    /// Replaces each entry by φ of it. This and the next three are compiled anew for each link.
     fn apply(&self, set: InstructionSet, entries: &mut [f64]) {
         replace(
             set,
             entries,
             #[inline(always)]
             move |u| self.value(u),
+        );
+    }
+
+    /// The same in single precision.
+    fn apply_single(&self, set: InstructionSet, entries: &mut [f32]) {
+        replace(
+            set,
+            entries,
+            #[inline(always)]
+            move |u| self.single_value(u),
         );
     }
 
@@ -93,7 +109,7 @@ pub trait LinkFunction: Send + Sync {
 }
 
 #[inline(always)]
-fn replace(set: InstructionSet, entries: &mut [f64], function: impl Fn(f64) -> f64) {
+fn replace<T: Copy>(set: InstructionSet, entries: &mut [T], function: impl Fn(T) -> T) {
     set.vectorize(
         #[inline(always)]
         move || {
@@ -183,25 +199,14 @@ impl Link {
                 },
             );
         }
+        if size_of::<T>() == size_of::<f32>() {
+            self.apply_single(set, bytemuck::cast_slice_mut(entries));
+        } else {
+            self.apply(set, bytemuck::cast_slice_mut(entries));
+        }
         set.vectorize(
             #[inline(always)]
-            || {
-                let mut values = [0.0; 256];
-                for (entries, targets) in
-                    entries.chunks_mut(values.len()).zip(targets.chunks(values.len()))
-                {
-                    let values = &mut values[..entries.len()];
-                    values
-                        .iter_mut()
-                        .zip(&*entries)
-                        .for_each(|(value, entry)| *value = entry.widen());
-                    self.apply(set, values);
-                    for ((entry, &value), &target) in entries.iter_mut().zip(&*values).zip(targets)
-                    {
-                        *entry = T::narrow(value) - target;
-                    }
-                }
-            },
+            move || entries.iter_mut().zip(targets).for_each(|(entry, &target)| *entry -= target),
         );
     }
 

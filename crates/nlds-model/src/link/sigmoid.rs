@@ -1,5 +1,6 @@
 //! The logistic function, whose proxy loss is the Bernoulli likelihood.
 
+use nlds_linalg::Float;
 use nlds_linalg::elementary::exp;
 
 use super::softplus::Softplus;
@@ -14,10 +15,20 @@ impl Link {
     }
 }
 
+#[inline(always)]
+fn sigmoid<T: Float>(u: T) -> T {
+    T::narrow(1.0) / (T::narrow(1.0) + exp(-u))
+}
+
 impl LinkFunction for Sigmoid {
     #[inline(always)]
     fn value(&self, u: f64) -> f64 {
-        1.0 / (1.0 + exp(-u))
+        sigmoid(u)
+    }
+
+    #[inline(always)]
+    fn single_value(&self, u: f32) -> f32 {
+        sigmoid(u)
     }
 
     #[inline(always)]

@@ -2,25 +2,42 @@
 
 use std::f64::consts::LN_2;
 
-use super::softplus::Softplus;
+use nlds_linalg::Float;
+
+use super::softplus::{Softplus, softplus};
 use super::{Link, LinkFunction, check_leak};
 use crate::ModelError;
 
 struct SmoothLeaky {
     leak: f64,
+    single_leak: f32,
 }
 
 impl Link {
     /// a·u + (1 − a)(softplus(u) − ln 2), for a `slope` a from 0 to 1.
     pub fn smooth_leaky(slope: f64) -> Result<Self, ModelError> {
-        Ok(Self::built_in("smooth-leaky", &[slope], SmoothLeaky { leak: check_leak(slope)? }))
+        Ok(Self::built_in(
+            "smooth-leaky",
+            &[slope],
+            SmoothLeaky { leak: check_leak(slope)?, single_leak: slope as f32 },
+        ))
     }
+}
+
+#[inline(always)]
+fn smooth_leaky<T: Float>(u: T, leak: T) -> T {
+    leak * u + (T::narrow(1.0) - leak) * (softplus(u) - T::narrow(LN_2))
 }
 
 impl LinkFunction for SmoothLeaky {
     #[inline(always)]
     fn value(&self, u: f64) -> f64 {
-        self.leak * u + (1.0 - self.leak) * (Softplus.value(u) - LN_2)
+        smooth_leaky(u, self.leak)
+    }
+
+    #[inline(always)]
+    fn single_value(&self, u: f32) -> f32 {
+        smooth_leaky(u, self.single_leak)
     }
 
     #[inline(always)]

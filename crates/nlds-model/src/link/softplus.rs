@@ -2,7 +2,8 @@
 
 use std::f64::consts::PI;
 
-use nlds_linalg::elementary::{exp, ln_1p};
+use nlds_linalg::Float;
+use nlds_linalg::elementary::{abs, ln_1p_exp};
 
 use super::sigmoid::Sigmoid;
 use super::{Link, LinkFunction};
@@ -16,10 +17,20 @@ impl Link {
     }
 }
 
+#[inline(always)]
+pub fn softplus<T: Float>(u: T) -> T {
+    (if u > T::narrow(0.0) { u } else { T::narrow(0.0) }) + ln_1p_exp(-abs(u))
+}
+
 impl LinkFunction for Softplus {
     #[inline(always)]
     fn value(&self, u: f64) -> f64 {
-        (if u > 0.0 { u } else { 0.0 }) + ln_1p(exp(-u.abs()))
+        softplus(u)
+    }
+
+    #[inline(always)]
+    fn single_value(&self, u: f32) -> f32 {
+        softplus(u)
     }
 
     #[inline(always)]

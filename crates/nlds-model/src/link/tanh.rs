@@ -1,5 +1,6 @@
 //! The hyperbolic tangent, for states that saturate.
 
+use nlds_linalg::Float;
 use nlds_linalg::elementary::{ln_1p, tanh};
 
 use super::sigmoid::Sigmoid;
@@ -9,6 +10,8 @@ use crate::ModelError;
 struct Tanh {
     scale: f64,
     inverse_scale: f64,
+    /// Both, rounded already. A double in a loop would halve the width of its vectors.
+    single: [f32; 2],
 }
 
 impl Link {
@@ -21,14 +24,32 @@ impl Link {
             "finite and above 0",
         )?;
         let parameters = if scale == 1.0 { &[][..] } else { &[scale] };
-        Ok(Self::built_in("tanh", parameters, Tanh { scale, inverse_scale: 1.0 / scale }))
+        Ok(Self::built_in(
+            "tanh",
+            parameters,
+            Tanh {
+                scale,
+                inverse_scale: 1.0 / scale,
+                single: [scale as f32, (1.0 / scale) as f32],
+            },
+        ))
     }
+}
+
+#[inline(always)]
+fn scaled<T: Float>(u: T, [scale, inverse_scale]: [T; 2]) -> T {
+    scale * tanh(u * inverse_scale)
 }
 
 impl LinkFunction for Tanh {
     #[inline(always)]
     fn value(&self, u: f64) -> f64 {
-        self.scale * tanh(u * self.inverse_scale)
+        scaled(u, [self.scale, self.inverse_scale])
+    }
+
+    #[inline(always)]
+    fn single_value(&self, u: f32) -> f32 {
+        scaled(u, self.single)
     }
 
     #[inline(always)]

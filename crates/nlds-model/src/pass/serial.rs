@@ -1,6 +1,6 @@
 //! Sums over neighbouring samples, which show whether scores are correlated and regressors persist.
 //!
-//! A pair that straddles two blocks is left out. That is about one in 256.
+//! A pair that straddles two blocks is left out. That is at most about one in 256.
 
 use nlds_linalg::{Float, InstructionSet, Panel, add_scaled, dot};
 use serde::{Deserialize, Serialize};

@@ -309,6 +309,41 @@ impl Regressors {
         }
     }
 
+    /// The same for each path of `batch`.
+    #[inline(always)]
+    pub(crate) fn evaluate_batch(&self, batch: &mut crate::PathBatch) {
+        let (paths, count, program) = (batch.paths(), self.count(), self.program());
+        let crate::PathBatch { memory, row, regressors, slots, .. } = batch;
+        if (regressors.rows(), regressors.columns()) != (paths, count) {
+            *regressors = nlds_linalg::Panel::new(paths, count);
+        }
+        slots.resize(paths * (program.operands + 1), 0.0);
+        for &(slot, Factor::Lagged { column, lag }) in &program.factors {
+            let source = if lag == 0 {
+                &row[column]
+            } else {
+                &memory[memory.len() - lag * row.len() + column]
+            };
+            let room = &mut slots[slot.min(program.operands) * paths..][..paths];
+            let (out, copy) =
+                if slot < count { (regressors.column_mut(slot), Some(room)) } else { (room, None) };
+            if self.is_transformed(column) {
+                out.iter_mut().zip(source).for_each(|(out, &value)| *out = ln_1p(value));
+            } else {
+                out.copy_from_slice(source);
+            }
+            copy.filter(|_| slot < program.operands)
+                .into_iter()
+                .for_each(|copy| copy.copy_from_slice(out));
+        }
+        program.multiply(slots, paths, program.operands, |slot, values| {
+            if slot < count {
+                regressors.column_mut(slot).copy_from_slice(values);
+            }
+        });
+        self.intercept().into_iter().for_each(|at| regressors.column_mut(at).fill(1.0));
+    }
+
     /// The change in each of the program's slots for a `disturbance` of the states, lag by lag.
     ///
     /// `values` are the slots as [`evaluate`](Self::evaluate) left them.

@@ -137,25 +137,49 @@ impl Inference {
     /// `None` if it has no standard error, or if an argument is out of range.
     pub fn estimate(&self, state: usize, regressor: usize, level: f64) -> Option<Weight> {
         let (states, regressors) = self.weights.shape();
-        if !(state < states && regressor < regressors && 0.0 < level && level < 1.0) {
+        if !(state < states && regressor < regressors) {
             return None;
         }
+        self.estimate_with(state, regressor, self.quantile(state, level)?)
+    }
+
+    /// [`estimate`](Self::estimate) for every weight, much faster than one by one.
+    pub fn estimates(&self, level: f64) -> Mat<Option<Weight>> {
+        let (mut quantiles, degrees) = (Vec::<Option<f64>>::new(), &self.degrees_of_freedom);
+        for state in 0..degrees.len() {
+            let earlier =
+                quantiles.last().filter(|_| degrees[state] == degrees[state - 1]).copied();
+            quantiles.push(earlier.unwrap_or_else(|| self.quantile(state, level)));
+        }
+        let (states, regressors) = self.weights.shape();
+        Mat::from_fn(states, regressors, |state, term| {
+            self.estimate_with(state, term, quantiles[state]?)
+        })
+    }
+
+    /// Student's law for a state's t statistics. With many degrees of freedom it is the normal one.
+    fn law(&self, state: usize) -> Option<StudentsT> {
+        let degrees = self.degrees_of_freedom[state];
+        StudentsT::new(0.0, 1.0, if degrees > MANY_DEGREES { f64::INFINITY } else { degrees }).ok()
+    }
+
+    fn quantile(&self, state: usize, level: f64) -> Option<f64> {
+        let (law, rank) =
+            (self.law(state).filter(|_| 0.0 < level && level < 1.0)?, 0.5 + 0.5 * level);
+        Some(if law.freedom().is_finite() {
+            law.inverse_cdf(rank)
+        } else {
+            Normal::standard().inverse_cdf(rank)
+        })
+    }
+
+    fn estimate_with(&self, state: usize, regressor: usize, quantile: f64) -> Option<Weight> {
         let (value, std_error) =
             (self.weights[(state, regressor)], self.std_errors[(state, regressor)]);
-        if !std_error.is_finite() {
-            return None;
-        }
+        let law = self.law(state).filter(|_| std_error.is_finite())?;
         let statistic =
             if value == 0.0 { 0.0 } else { (value.abs() / std_error).min(LARGEST_STATISTIC) };
-        let degrees = self.degrees_of_freedom[state];
-        let (quantile, p_value) = if degrees > MANY_DEGREES {
-            let law = Normal::standard();
-            (law.inverse_cdf(0.5 + 0.5 * level), 2.0 * law.sf(statistic))
-        } else {
-            let law = StudentsT::new(0.0, 1.0, degrees).ok()?;
-            (law.inverse_cdf(0.5 + 0.5 * level), 2.0 * law.sf(statistic))
-        };
-        let reach = quantile * std_error;
+        let (reach, p_value) = (quantile * std_error, 2.0 * law.sf(statistic));
         Some(Weight { value, std_error, lower: value - reach, upper: value + reach, p_value })
     }
 

@@ -1,7 +1,7 @@
 //! A warm start: a few L-BFGS steps on a subsample, which find a point and the curvature around it.
 
 use nlds_linalg::{Gram, Mat, Whitening, add_scaled, multiply};
-use nlds_model::{Lbfgs, Precision, Request, Statistics, Subsample};
+use nlds_model::{Lbfgs, Precision, Request, Source, Statistics, Subsample};
 
 use crate::FitError;
 use crate::problem::Problem;
@@ -23,11 +23,17 @@ const TOO_FLAT: f64 = 30.0;
 /// That point is only a proposal: the whole data accepts it or backs off from it.
 pub fn warm_start(problem: &Problem<'_>, searches: &mut [Lbfgs]) -> Result<(), FitError> {
     let (regression, rank) = (&problem.regression, problem.rank());
-    let size = regression.span.len() / THINNING;
-    if size < SAMPLES_PER_REGRESSOR * rank.max(4) || regression.source.is_sequential() {
+    let (size, source) = (regression.span.len() / THINNING, regression.source);
+    let (part, subsample, size): (&dyn Source, _, _) = match source.at_hand() {
+        Some(part) if regression.span.len() == source.extent().samples => (part, None, part.len()),
+        _ if source.is_sequential() => return Ok(()),
+        _ => {
+            (source, Some(Subsample::runs(regression.span.clone(), size.div_ceil(RUN), RUN)), size)
+        }
+    };
+    if size < SAMPLES_PER_REGRESSOR * rank.max(4) {
         return Ok(());
     }
-    let subsample = Some(Subsample::runs(regression.span.clone(), size.div_ceil(RUN), RUN));
     let (start, equations) = (problem.initial_weights(), problem.equations());
     let (whitening, precision) =
         (&problem.preconditioner.whitening, problem.preconditioner.precision);
@@ -39,11 +45,12 @@ pub fn warm_start(problem: &Problem<'_>, searches: &mut [Lbfgs]) -> Result<(), F
         let trials = with_steps(&accepted, searches);
         let weights = &start + problem.unwhiten(trials.as_ref());
         let hessians = has_hessians && step == STEPS;
-        let wanted = Statistics { hessians, gram: hessians, ..Statistics::default() };
+        let wanted =
+            Statistics { gradient: true, hessians, gram: hessians, ..Statistics::default() };
         let request = problem.request(&weights, &equations, wanted);
-        let (gradient, sums) =
-            problem.gradient(Request { precision, subsample: subsample.clone(), ..request })?;
-        let gradient = problem.whiten(gradient.as_ref());
+        let request = Request { precision, subsample: subsample.clone(), ..request };
+        let sums = part.accumulate(&request)?;
+        let gradient = problem.whiten(problem.mean_gradient(&request, &sums).as_ref());
         let mean = |sum: &Gram| whitened(problem, &sum.matrix()) / sums.samples as f64;
         let gram = sums.gram.as_ref().map(mean);
         for (equation, search) in searches.iter_mut().enumerate() {

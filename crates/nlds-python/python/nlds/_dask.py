@@ -2,8 +2,9 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any, TypeAlias
 
 import narwhals as nw
@@ -15,8 +16,10 @@ from nlds._notices import Error
 
 HEAD_ROWS = 2000
 """So many rows settle the columns and the clock."""
-BATCH_BYTES = 64 << 20
-"""One task takes partitions up to this size, since they must all be in memory at once."""
+BATCH_BYTES = 256 << 20
+BATCH_SHARE = 8
+"""A task's partitions are all in memory at once, so they take at most that many bytes, and a thread's
+memory over this."""
 ORDER = "__nlds_order__"
 """A column that keeps the rows' order through a shuffle."""
 
@@ -35,42 +38,48 @@ class Partitions:
         if hasattr(data, "chunks"):
             if by is not None:
                 raise Error("`by` needs a Dask frame; make one with `to_dask_dataframe`")
-            self._parts = list(data.rechunk(dict.fromkeys(range(1, data.ndim), -1)).to_delayed().flat)
-            head = np.concatenate(list(_heads(self._parts)))
+            parts = list(data.rechunk(dict.fromkeys(range(1, data.ndim), -1)).to_delayed().flat)
+            head = np.concatenate(list(_heads(parts)))
         else:
-            head, frame = _settle_index(data if data.ndim == 2 else data.to_frame(data.name or "x1"), by)
-            self._parts = (frame if by is None else _by_series(frame, by)).to_delayed()
-        self.count = len(self._parts)
+            head, frame = _settle_index(
+                data if data.ndim == 2 else data.to_frame(data.name or "x1"), by
+            )
+            parts = (frame if by is None else _by_series(frame, by)).to_delayed()
+        self._parts, self.count = dict(enumerate(parts)), len(parts)
         self.head, self.kind = table_of(head)
         self._client = _client()
         self._sizes: dict[int, int] = {}
 
     def run(self, task: bytes, parts: list[tuple[int, bytes]], replaces: bool) -> list[bytes]:
         """The reply of each of `parts`."""
-        if replaces:
-            return self._replace(task, parts)
-        if self._client is None or not self._sizes:
-            asked = [_later(_ask, task, [own], self._parts[index]) for index, own in parts]
-            return [replies[0] for replies in sys.modules["dask"].compute(*asked)]
-        own, batches = dict(parts), list(self._batches([index for index, _ in parts]))
-        submit = partial(self._client.submit, _ask, task, pure=False)
-        futures = [submit([own[at] for at in batch], *(self._parts[at] for at in batch)) for batch in batches]
-        replies: dict[int, bytes] = {}
-        for batch, answers in zip(batches, self._client.gather(futures), strict=True):
-            replies.update(zip(batch, answers, strict=True))
-        return [replies[index] for index, _ in parts]
-
-    def _replace(self, task: bytes, parts: list[tuple[int, bytes]]) -> list[bytes]:
-        """With no client nothing is kept, and each round computes the partitions again."""
+        if not replaces:
+            return self._each(partial(_ask, task), dict(parts))
+        # With no client nothing is kept, and each round computes the partitions again.
         held = [_later(_hold, task, own, self._parts[index]) for index, own in parts]
-        if self._client is not None:
-            held = self._client.compute(held)
-        self._parts = [None] * self.count
-        for (index, _), part in zip(parts, held, strict=True):
-            self._parts[index] = part
-        found = sys.modules["dask"].compute(*(_later(_reply, part) for part in held))
-        self._sizes = {index: size for (index, _), (_, size) in zip(parts, found, strict=True)}
-        return [reply for reply, _ in found]
+        indices = [index for index, _ in parts]
+        self._parts = dict(
+            zip(indices, self._client.compute(held) if self._client else held, strict=True)
+        )
+        if self._client:
+            sys.modules["distributed"].wait(list(self._parts.values()))
+            sizes = self._client.nbytes([part.key for part in self._parts.values()], summary=False)
+            self._sizes = {index: sizes.get(part.key, 0) for index, part in self._parts.items()}
+        return self._each(_replies, dict.fromkeys(indices, b""))
+
+    def _each(self, work: Callable[..., list[bytes]], own: dict[int, bytes]) -> list[bytes]:
+        """Calls `work` with the bytes of some partitions, and then with those partitions."""
+        batches = list(self._batches(list(own))) if self._sizes else [[index] for index in own]
+        calls = [
+            ([own[at] for at in batch], *(self._parts[at] for at in batch)) for batch in batches
+        ]
+        if self._sizes:
+            answers = self._client.gather(
+                [self._client.submit(work, *call, pure=False) for call in calls]
+            )
+        else:
+            answers = sys.modules["dask"].compute(*(_later(work, *call) for call in calls))
+        replies = dict(zip(chain(*batches), chain(*answers), strict=True))
+        return [replies[index] for index in own]
 
     def _batches(self, indices: Sequence[int]) -> Iterator[list[int]]:
         """A task costs more than a small partition's sums, so those on one worker share it."""
@@ -79,8 +88,18 @@ class Partitions:
         for index in indices:
             by_worker[min(holders.get(self._parts[index].key, ()), default=index)].append(index)
         for own in by_worker.values():
-            length = max(1, BATCH_BYTES // max(1, *(self._sizes[index] for index in own)))
+            length = max(1, self._batch_bytes // max(1, *(self._sizes[index] for index in own)))
             yield from (own[start : start + length] for start in range(0, len(own), length))
+
+    @cached_property
+    def _batch_bytes(self) -> int:
+        workers = self._client.scheduler_info()["workers"].values()
+        limits = (
+            one["memory_limit"] // (BATCH_SHARE * one["nthreads"])
+            for one in workers
+            if one["memory_limit"]
+        )
+        return int(min([BATCH_BYTES, *limits]))
 
 
 def _client() -> Any:
@@ -94,7 +113,7 @@ def _later(function: Any, *arguments: Any) -> Any:
     return sys.modules["dask"].delayed(function, pure=False)(*arguments)
 
 
-def _work(task: bytes, own: bytes, part: Any) -> tuple[bytes, tuple[Array, bytes] | None]:
+def _work(task: bytes, own: bytes, part: Any) -> tuple[bytes, tuple[Array | None, bytes] | None]:
     if isinstance(part, tuple):
         return _core.work_on((np.require(part[0], requirements="A"), part[1]), task, own)
     return _core.work_on(table_of(part)[0], task, own)
@@ -107,11 +126,12 @@ def _ask(task: bytes, owns: list[bytes], *parts: Any) -> list[bytes]:
 def _hold(task: bytes, own: bytes, part: Any) -> Held:
     reply, held = _work(task, own, part)
     assert held is not None
-    return *held, reply
+    values = np.require(part, np.float64, ("C", "A", "E")) if held[0] is None else held[0]
+    return values, held[1], reply
 
 
-def _reply(held: Held) -> tuple[bytes, int]:
-    return held[2], held[0].nbytes
+def _replies(_: list[bytes], *parts: Held) -> list[bytes]:
+    return [part[2] for part in parts]
 
 
 def _heads(parts: Sequence[Any]) -> Iterator[Any]:
@@ -154,7 +174,11 @@ def _without_row_numbers(part: Any) -> Any:
 
 
 def _by_series(frame: Any, by: str) -> Any:
-    ids = [name for name in frame.columns if str(name).casefold() in map(str.strip, by.casefold().split(","))]
+    ids = [
+        name
+        for name in frame.columns
+        if str(name).casefold() in map(str.strip, by.casefold().split(","))
+    ]
     if not ids:
         raise Error(f"the frame has no column {by!r}; if that is its index, use `reset_index`")
     return frame.map_partitions(_numbered).shuffle(ids).map_partitions(_in_order)

@@ -162,9 +162,9 @@ def _column(column: nw.Series[Any]) -> Column:
 
 def _cells(cells: NDArray[Any]) -> Column:
     if cells.dtype.kind == "f":
-        return np.require(cells, np.float64, "CA")
+        return np.require(cells, np.float64, ("C", "A"))
     if np.can_cast(cells.dtype, np.int64) and cells.dtype.kind != "m":
-        return np.require(cells, np.int64, "CA")
+        return np.require(cells, np.int64, ("C", "A"))
     if cells.dtype.kind == "m":
         return np.asarray(cells / np.timedelta64(1, "s"), np.float64)
     if cells.dtype.kind == "M":
@@ -175,5 +175,5 @@ def _cells(cells: NDArray[Any]) -> Column:
 
 
 def _times(times: NDArray[Any], offsets: Integers) -> Times:
-    tick = np.timedelta64(1, np.datetime_data(times.dtype)) // np.timedelta64(1, "ns")
-    return np.require(times, requirements="CA").view(np.int64), int(tick), offsets
+    tick = np.ones((), times.dtype.str.replace("M8", "m8")) // np.timedelta64(1, "ns")
+    return np.require(times, requirements=("C", "A")).view(np.int64), int(tick), offsets

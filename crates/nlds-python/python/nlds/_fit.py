@@ -14,7 +14,7 @@ from nlds._data import Array, Data, lay_out
 from nlds._keywords import encode, without_flags
 from nlds._model import Model, PathLike
 from nlds._notices import CheckWarning, Error, warn
-from nlds._results import Result, Shown
+from nlds._results import Result
 from nlds._tables import Kind
 
 FIGURES = {
@@ -27,24 +27,50 @@ FIGURES = {
 """The columns of a table of weights, and the keys that fill them."""
 
 
+class Texts:
+    """A fit that was made in another process: its JSON, its summary and its model file."""
+
+    def __init__(self, json: str, summary: str, model: str) -> None:
+        self._texts = json, summary, model
+
+    def json(self) -> str:
+        return self._texts[0]
+
+    def summary(self) -> str:
+        return self._texts[1]
+
+    def model(self) -> str:
+        return self._texts[2]
+
+    def outline(self) -> tuple[list[str], list[str]]:
+        keys = json.loads(self.json())
+        return keys["states"], (keys["diagnostics"] or {}).get("warnings", [])
+
+
 class Fit(Result):
     """A model with its standard errors, tests and checks. A notebook shows its report.
 
     Its pickle has everything but the rows, and so no report.
     """
 
-    def __init__(
-        self, shown: Shown, kind: Kind, source: _core.Fit | str, array: Array | None = None
-    ) -> None:
-        """`source` is the compiled result, or else only the text of its model file."""
-        super().__init__(shown, kind)
+    def __init__(self, source: _core.Fit | Texts, kind: Kind, array: Array | None = None) -> None:
         self._source = source
+        self._kind = kind
         self._array = array
+
+    # Spelling a large model takes longer than fitting it, so it waits until it is read.
+    @cached_property
+    def _keys(self) -> dict[str, Any]:  # type: ignore[override]
+        return dict(json.loads(self._source.json()))
+
+    @cached_property
+    def _summary(self) -> str:  # type: ignore[override]
+        return self._source.summary()
 
     @cached_property
     def model(self) -> Model:
         """The model alone, to predict with or to save."""
-        return Model(self._model_text().encode(), self._kind)
+        return Model(self._source.model().encode(), self._kind)
 
     def table(self) -> Any:
         """A row for each weight, with its standard error, interval and p-value, or NaN."""
@@ -55,7 +81,7 @@ class Fit(Result):
 
         An array that was not copied is charted as it is now.
         """
-        if isinstance(self._source, str):
+        if isinstance(self._source, Texts):
             raise Error("a pickled fit has no rows to chart; make the report before pickling it")
         page = self._source.report(self._array)
         if path is not None:
@@ -63,17 +89,15 @@ class Fit(Result):
         return page
 
     def _repr_html_(self) -> str | None:
-        if isinstance(self._source, str):
+        if isinstance(self._source, Texts):
             return None
         # A frame keeps the page's styles from the notebook's.
         style = "width: 100%; height: 48em; border: 0"
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.report())}"></iframe>'
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_source": self._model_text(), "_array": None}
-
-    def _model_text(self) -> str:
-        return self._source if isinstance(self._source, str) else self._source.model()
+        texts = Texts(self._source.json(), self._source.summary(), self._source.model())
+        return {"_source": texts, "_kind": self._kind, "_array": None}
 
     def _weight_columns(self) -> dict[str, Any]:
         if self.weights is None:
@@ -87,18 +111,24 @@ class Fit(Result):
             columns[name] = np.broadcast_to(figures, self.weights.shape).flatten()
         return columns
 
-    def _failed_checks(self) -> list[str]:
-        checks = self._keys["diagnostics"]
-        return [without_flags(advice) for advice in checks["warnings"]] if checks else []
-
 
 class Fits(Result):
     """A fit for each series, by its id. `series` also lists any that failed, with its `error`."""
 
-    def __init__(self, shown: Shown, kind: Kind, fits: dict[str, Fit], file: str | None) -> None:
-        super().__init__(shown, kind)
+    def __init__(self, summary: str, outcomes: str, fits: dict[str, Fit], file: str | None) -> None:
+        self._summary = summary
+        self._outcomes = outcomes
         self._fits = fits
         self._file = file
+        self._kind = next(iter(fits.values()))._kind
+
+    @cached_property
+    def _keys(self) -> dict[str, Any]:  # type: ignore[override]
+        errors, data = json.loads(self._outcomes)
+        series = [
+            {"id": id, **({"error": error} if error else self[id]._keys)} for id, error in errors
+        ]
+        return {"series": series, "data": data}
 
     @cached_property
     def model(self) -> Model:
@@ -138,7 +168,9 @@ class Fits(Result):
 
     def _model_text(self) -> str:
         sources = [(id, fit._source) for id, fit in self.items()]
-        return self._file or _core.join_models([(id, fit) for id, fit in sources if not isinstance(fit, str)])
+        return self._file or _core.join_models(
+            [(id, fit) for id, fit in sources if not isinstance(fit, Texts)]
+        )
 
 
 @overload
@@ -162,35 +194,39 @@ def fit(data: Data, *, by: str | Sequence[str] | None = None, **keywords: Any) -
     options = encode({**keywords, "by": by})
     if by is None or not _core.is_by_series(options):
         one = _fit_one(data, options)
-        one._kind.check_states(one.states, keywords)
-        for advice in one._failed_checks():
-            warn(advice, CheckWarning)
+        states, failed_checks = one._source.outline()
+        one._kind.check_states(states, keywords)
+        for advice in failed_checks:
+            warn(without_flags(advice), CheckWarning)
         return one
     fits = _fit_each(data, options)
-    fits._kind.check_states(next(iter(fits.values())).states, keywords)
-    failed = [(id, checks[0]) for id, one in fits.items() if (checks := one._failed_checks())]
+    outlines = {id: one._source.outline() for id, one in fits.items()}
+    fits._kind.check_states(next(iter(outlines.values()))[0], keywords)
+    failed = [(id, checks[0]) for id, (_, checks) in outlines.items() if checks]
     if failed:
         (id, advice), count = failed[0], f"{len(failed)} of {len(fits)}"
-        warn(f"a check failed in {count} series, the first being {id!r}: {advice}", CheckWarning)
+        first = f"the first being {id!r}: {without_flags(advice)}"
+        warn(f"a check failed in {count} series, {first}", CheckWarning)
     return fits
 
 
 def _fit_one(data: Data, options: str) -> Fit:
     if is_dask(data):
         parts = Partitions(data)
-        native = _core.fit_distributed(parts, options)
-        return Fit(native.show(), parts.kind, native)
+        return Fit(_core.fit_distributed(parts, options), parts.kind)
     tables, kind = lay_out(data)
     native, first = _core.fit(tables, options), tables[0]
     is_lent = isinstance(first, np.ndarray) and first.flags.c_contiguous
-    return Fit(native.show(), kind, native, np.asarray(first) if is_lent else None)
+    return Fit(native, kind, np.asarray(first) if is_lent else None)
 
 
 def _fit_each(data: Data, options: str) -> Fits:
     if is_dask(data):
         parts = Partitions(data, json.loads(options)["by"])
-        shown, file, each = _core.fit_each_distributed(parts, options)
-        return Fits(shown, parts.kind, {id: Fit(own, parts.kind, model) for id, own, model in each}, file)
+        summary, outcomes, each, file = _core.fit_each_distributed(parts, options)
+        return Fits(
+            summary, outcomes, {id: Fit(Texts(*texts), parts.kind) for id, texts in each}, file
+        )
     tables, kind = lay_out(data)
-    shown, natives = _core.fit_each(tables, options)
-    return Fits(shown, kind, {id: Fit(one.show(), kind, one) for id, one in natives}, None)
+    summary, outcomes, natives = _core.fit_each(tables, options)
+    return Fits(summary, outcomes, {id: Fit(native, kind) for id, native in natives}, None)

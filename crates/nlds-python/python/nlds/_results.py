@@ -1,6 +1,7 @@
 """The command's JSON as attributes."""
 
 import json
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,9 +23,14 @@ class Record:
     (array([0.5, nan]), (2,))
     """
 
+    _keys: dict[str, Any]
+
     def __init__(self, keys: dict[str, Any]) -> None:
         self._keys = keys
-        self._converted: dict[str, Any] = {}
+
+    @cached_property
+    def _converted(self) -> dict[str, Any]:
+        return {}
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._keys:
@@ -64,6 +70,8 @@ class Record:
 
 class Result(Record):
     """What a command found. It prints as the command's summary."""
+
+    _summary: str
 
     def __init__(self, shown: Shown, kind: Kind, columns: Columns | None = None) -> None:
         super().__init__(json.loads(shown[0]))

@@ -6,7 +6,7 @@ use nlds_eval::Warning;
 use nlds_io::partitioned::Schema;
 use nlds_io::{Data, FileReport};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::worker::Task;
 use super::{Distributed, refuse};
@@ -34,14 +34,15 @@ pub struct RemoteFit {
     warnings: Option<Vec<Warning>>,
 }
 
-/// As [`Fits`](crate::Fits), with the same summary and JSON.
+/// As [`Fits`](crate::Fits), with the same summary.
 #[derive(Clone, Debug)]
 pub struct RemoteFits {
     /// Each series, in the order of their ids.
     pub series: Vec<SeriesResult<RemoteFit>>,
     /// The text of the file with all their models.
     pub file: String,
-    data: [FileReport; 1],
+    /// What was made of the table.
+    pub data: [FileReport; 1],
     models: Models,
 }
 
@@ -137,20 +138,5 @@ impl fmt::Display for RemoteFits {
             f,
             &summary::series::fits(&self.series, &Vec::from_iter(outlines), &self.data),
         )
-    }
-}
-
-impl Serialize for RemoteFits {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let keys = |SeriesResult { id, result }: &SeriesResult<RemoteFit>| {
-            let parse =
-                |fit: RemoteFit| serde_json::from_str(&fit.json).map_err(|cause| cause.to_string());
-            SeriesResult::<serde_json::Value> {
-                id: id.clone(),
-                result: result.clone().and_then(parse),
-            }
-        };
-        let series = Vec::from_iter(self.series.iter().map(keys));
-        serde_json::json!({ "series": series, "data": self.data }).serialize(serializer)
     }
 }

@@ -59,8 +59,8 @@ pub enum Partition<'a> {
 pub struct Outcome {
     /// This goes back.
     pub reply: Vec<u8>,
-    /// Values, and notes on them, which stay.
-    pub held: Option<(Vec<f64>, Vec<u8>)>,
+    /// Values, and notes on them, which stay. No values are given for an array that stays as it is.
+    pub held: Option<(Option<Vec<f64>>, Vec<u8>)>,
 }
 
 /// The notes on rows that have been joined to the earlier ones.
@@ -111,7 +111,7 @@ pub fn work(partition: Partition<'_>, task: &[u8], own: &[u8]) -> Result<Outcome
             regressors.check_transform(data.values(), first_row)?;
             let joined = Joined { carried, segments: Samples::segments_of(&data).collect() };
             let extent = joined.samples(data.values(), regressors.clone()).1;
-            held = Some((data.into_values(), encode(&joined)?));
+            held = Some((Some(data.into_values()), encode(&joined)?));
             encode(&(extent, latest))
         }
         (Task::Count { regressors }, Partition::Held(values, notes)) => {

@@ -133,7 +133,7 @@ pub(crate) fn fit_candidate<'a>(
     observer: &dyn Observer,
 ) -> Result<FitResult<'a>> {
     let (start, level) = (Instant::now(), level(spec.estimator.level)?);
-    let Estimate { fit, errors, trace, has_samples } =
+    let Estimate { fit, errors, trace, has_samples, checks } =
         estimate(spec, candidate, rows.trajectory(), whole, observer)?;
     let (seconds, penalty, mut options) = (
         Seconds { read, fit: start.elapsed().as_secs_f64() },
@@ -150,11 +150,18 @@ pub(crate) fn fit_candidate<'a>(
     observer.progress(Activity::Checking, 0, None);
     let is_checked = spec.report.is_some() || spec.estimator.errors != Some(StdErrors::None);
     // The latest rows of a file that is read again may all have missing values.
-    let diagnostics =
-        (is_checked && has_samples).then(|| nlds_eval::diagnose_fit(&fit, rows.trajectory()));
-    let diagnostics = diagnostics.transpose()?;
+    let check = || {
+        checks.map_or_else(
+            || nlds_eval::diagnose_fit(&fit, rows.trajectory()),
+            |found| Ok(found.noting_unbounded(&fit)),
+        )
+    };
+    let diagnostics = (is_checked && has_samples).then(check).transpose()?;
     let is_refuted = diagnostics.as_ref().is_some_and(Diagnostics::refutes_weights);
-    let is_withheld = is_refuted && fit.inference.is_some() && spec.estimator.errors.is_none();
+    let is_withheld = is_refuted
+        && errors != StdErrors::None
+        && fit.converged()
+        && spec.estimator.errors.is_none();
     let inference = fit.inference.as_ref().filter(|_| !is_withheld);
     let uncertainty = inference.map(|found| Uncertainty::new(&fit.model, found, level));
     Ok(FitResult {
@@ -204,6 +211,8 @@ struct Estimate {
     trace: Vec<(StepKind, f64)>,
     /// Whether the rows in memory have anything to check it on.
     has_samples: bool,
+    /// Those that were made before the standard errors.
+    checks: Option<Diagnostics>,
 }
 
 /// Fits `candidate` to recorded `data`, or to the `whole` of which that is the end.
@@ -220,6 +229,7 @@ fn estimate(
     let samples = samples.with_regressors(spec.model.terms().select(&samples)?)?;
     let is_cancelled = || observer.is_cancelled();
     let source = Cancellable::new(whole.unwrap_or(&samples), &is_cancelled);
+    let source = if whole.is_some() { source.with_at_hand(&samples) } else { source };
     let weights = match design.coupling {
         Coupling::Full => source.regressors().states() * source.regressors().count(),
         _ => source.regressors().own_terms().iter().map(Vec::len).sum(),
@@ -234,7 +244,7 @@ fn estimate(
     });
 
     observer.progress(Activity::Fitting, 0, None);
-    let mut trace = Vec::new();
+    let (mut trace, mut checks) = (Vec::new(), None);
     let fit = if candidate.sensor_noise {
         sensors::fit(spec, (link, design), errors, data, observer, &mut trace)
     } else {
@@ -244,29 +254,45 @@ fn estimate(
             &estimator.relative_lasso(candidate.relative_lasso),
             &source,
             data,
-            &mut trace,
+            (&mut trace, &mut checks),
         )
     };
     let fit =
         fit.map_err(|error| if observer.is_cancelled() { Error::Cancelled } else { error })?;
-    Ok(Estimate { fit, errors, trace, has_samples: candidate.sensor_noise || !samples.is_empty() })
+    Ok(Estimate {
+        fit,
+        errors,
+        trace,
+        checks,
+        has_samples: candidate.sensor_noise || !samples.is_empty(),
+    })
 }
 
-/// The fit that takes the data for the states themselves. A report's `trace` gets each of its steps.
+/// The fit that takes the data for the states themselves. A report's `trace` gets each of its steps,
+/// and any `checks` that could withhold the standard errors are made before those.
 fn fit_directly(
     spec: &FitSpec,
     estimator: &Offline,
     source: &dyn Source,
     data: &Trajectory<'_>,
-    trace: &mut Vec<(StepKind, f64)>,
+    (trace, checks): (&mut Vec<(StepKind, f64)>, &mut Option<Diagnostics>),
 ) -> Result<Fit> {
     let mut solve = |family| {
         trace.clear();
         let estimator = estimator.clone().family(family);
         let record = |step: Iteration<'_>| trace.push((step.stage, step.change));
+        let passes = |fit: &Fit| {
+            // The simulations of other models need the calibration that is yet to come.
+            let is_ready = fit.model.family() == Some(Family::Gaussian)
+                && !fit.model.regressors().is_transformed(0);
+            if is_ready && spec.estimator.errors.is_none() {
+                *checks = nlds_eval::diagnose_fit(fit, data).ok();
+            }
+            !checks.as_ref().is_some_and(Diagnostics::refutes_weights)
+        };
         match spec.report {
             Some(_) => estimator.fit_observed(source, record),
-            None => estimator.fit_source(source),
+            None => estimator.fit_checked(source, passes),
         }
     };
     let mut fit = solve(spec.model.family)?;

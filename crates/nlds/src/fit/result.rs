@@ -88,6 +88,15 @@ impl FitResult<'_> {
         ModelFile { model: self.fitted.model.clone(), conventions }
     }
 
+    /// What each check that failed means, and what to try.
+    pub fn failed_checks(&self) -> Vec<String> {
+        self.diagnostics
+            .iter()
+            .flat_map(|checks| &checks.warnings)
+            .map(summary::diagnostics::advice)
+            .collect()
+    }
+
     /// One self-contained HTML page. It has the iterations and the rows' times if the specification
     /// named a report.
     pub fn report(&self) -> Result<String> {
@@ -127,11 +136,11 @@ impl FitResult<'_> {
             "the products were chosen on the same rows, so the weights have no standard errors"
                 .into()
         });
+        let passes =
+            if self.passes == 1 { "1 pass".into() } else { format!("{} passes", self.passes) };
         let course = match (self.converged, &self.held_out) {
-            (true, None) => format!(" converged after {} passes", self.passes),
-            (false, None) => {
-                format!(" stopped as asked, NOT converged, after {} passes", self.passes)
-            }
+            (true, None) => format!(" converged after {passes}"),
+            (false, None) => format!(" stopped as asked, NOT converged, after {passes}"),
             (_, Some(_)) => format!(" search of {} iterations", self.passes),
         };
         let regression = fitted.model.regression();

@@ -36,6 +36,7 @@ pub fn refutations(diagnostics: &Diagnostics) -> Vec<String> {
 pub fn advice(warning: &Warning) -> String {
     let cure = match warning {
         Warning::SensorNoise { .. } => "--sensor-noise fits a model of that noise.",
+        Warning::NonLinear { .. } => "--auto chooses them.",
         Warning::TrialLevels { .. } => "--trial-intercepts gives each its own.",
         _ => return warning.to_string(),
     };
