@@ -274,7 +274,8 @@ impl Selection {
 }
 
 impl Candidate {
-    /// The offline estimator with its link, design and penalty.
+    /// The offline estimator with its link, design and penalty. It allows unbounded weights, as of a
+    /// refractory bin, since a model that has some can still be the right one.
     pub fn estimator(&self) -> Offline {
         let estimator =
             Offline::new(self.link.clone()).links(self.links.clone()).family(self.family);
@@ -282,6 +283,7 @@ impl Candidate {
             .design(self.design.clone())
             .penalty(self.penalty)
             .relative_lasso(self.relative_lasso)
+            .allow_unbounded(true)
     }
 
     /// Fits it to recorded `data`, unless `is_cancelled` ends that.

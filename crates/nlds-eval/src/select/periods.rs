@@ -57,6 +57,13 @@ pub fn periods(data: &Trajectory<'_>) -> Vec<f64> {
     fundamentals.into_iter().map(|frequency| period(frequency, length)).collect()
 }
 
+/// The period that `data` alone shows for the cycle that a longer record has shown at `near`.
+pub fn remeasured(data: &Trajectory<'_>, near: f64) -> f64 {
+    let series = detrended(data);
+    let Some(length) = series.first().map(Vec::len) else { return near };
+    period(summit(&series, near.recip(), (length as f64).recip()), length)
+}
+
 /// A whole number of steps, if that slips under a sixth of a cycle in `length` steps.
 fn period(frequency: f64, length: usize) -> f64 {
     let whole = frequency.recip().round();

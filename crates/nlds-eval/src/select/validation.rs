@@ -5,7 +5,7 @@ use std::ops::Range;
 use nlds_model::{Dynamics, ModelError, Trajectory};
 use rayon::prelude::*;
 
-use super::{Criterion, HeldOutErrors};
+use super::{Candidate, Criterion, HeldOutErrors, periods};
 use crate::backtest::heads;
 use crate::backtest::point::{self, PointForecaster, complete_before, driven_from};
 
@@ -32,6 +32,8 @@ type Naive<'a> = &'a (dyn Fn(&[f64], usize, usize) -> Vec<f64> + Sync);
 /// Rows to fit, and the forecasts that judge that fit.
 pub struct Fold<'a> {
     pub training: Trajectory<'a>,
+    /// Each period that was read from all the rows, and the one that these show.
+    periods: Vec<[f64; 2]>,
     /// Each forecast's first row and its steps.
     origins: Vec<(usize, usize)>,
 }
@@ -98,6 +100,7 @@ impl<'a> Validation<'a> {
             let starts = between(cut, next).filter(|&row| complete_before(data, row) > reach);
             folds.push(Fold {
                 training,
+                periods: Vec::new(),
                 origins: origins(data, starts, steps, MOST_ORIGINS / cuts.len()),
             });
         }
@@ -107,6 +110,16 @@ impl<'a> Validation<'a> {
             Self { data, folds, is_free_run: steps.is_none(), reach, rows, scales, baselines };
         validation.measure_baselines(period);
         Ok(validation)
+    }
+
+    /// Keeps the held-out rows from judging `periods` that were read from them, and so keep their phase.
+    pub fn remeasure(&mut self, periods: &[f64]) {
+        for fold in &mut self.folds {
+            fold.periods = periods
+                .iter()
+                .map(|&period| [period, periods::remeasured(&fold.training, period)])
+                .collect();
+        }
     }
 
     fn measure_baselines(&mut self, period: Option<usize>) {
@@ -227,6 +240,19 @@ fn origins(
     all.retain(|origin| origin.1 >= longest);
     let count = if steps.is_some() { all.len().min(most) } else { all.len() };
     (0..count).map(|index| all[index * all.len() / count]).collect()
+}
+
+impl Fold<'_> {
+    /// `candidate` with the periods that its rows show.
+    pub fn adapt(&self, candidate: &Candidate) -> Candidate {
+        let mut own = candidate.clone();
+        for season in &mut own.preprocessing.seasons {
+            let found = self.periods.iter().find(|pair| pair[0] == season.period);
+            season.period =
+                found.map_or(season.period, |pair| pair[1].max(2.0 * season.harmonics as f64));
+        }
+        own
+    }
 }
 
 impl Losses {

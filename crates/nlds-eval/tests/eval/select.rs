@@ -191,3 +191,28 @@ fn the_lassos_network_does_not_depend_on_units() {
     assert!(edges.len() < 72 && (0..12).all(|state| edges.contains(&(13 * state))));
     assert_eq!(network(&Trajectory::from_rows(&scaled, 12).unwrap()), edges);
 }
+
+#[test]
+fn racing_on_a_long_record_keeps_a_lag_that_only_all_the_rows_show() {
+    // A second lag of 0.008 has a t statistic of 1.1 in a twenty-fourth of the rows, and of 5.7 in all.
+    let noise = nlds_sim::System::rand_bimod(1, 1e-9, nlds_eval::Link::identity(), 1).unwrap();
+    let mut values = noise.simulate(500_000, 2).unwrap().into_values();
+    (2..values.len()).for_each(|at| values[at] += 0.5 * values[at - 1] + 0.008 * values[at - 2]);
+    let data = nlds_eval::Trajectory::from_rows(&values, 1).unwrap();
+    let found = Search { link: None, auto_lags: true, ..Search::default() }.run(&data).unwrap();
+    let chosen = &found.candidates[found.chosen];
+    assert_eq!((chosen.design.lags, chosen.link.is_identity()), (2, true));
+}
+
+#[test]
+fn a_refractory_bin_does_not_end_the_search() {
+    // No neuron fires twice running, and the first excites the second two steps later.
+    let weights = mat![[-40.0, 0.0, 0.0, 0.0, -2.0], [0.0, -40.0, 2.0, 0.0, -2.0]];
+    let neurons = model("sigmoid", 0, Design { lags: 2, ..Design::default() }, weights);
+    let system = System::new(neurons).with_noise(nlds_sim::NoiseLaw::Bernoulli, 1.0).unwrap();
+    let data = system.simulate(5_000, 1).unwrap();
+    let search = Search { link: Some(Link::sigmoid()), auto_lags: true, ..Search::default() };
+    let fit = search.run(&data).unwrap().estimator().fit(&data).unwrap();
+    assert_eq!(fit.model.longest_lag(), 2);
+    assert_eq!(fit.unbounded, [(0, 0), (1, 1)]);
+}

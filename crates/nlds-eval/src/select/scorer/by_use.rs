@@ -14,6 +14,10 @@ const LUCK: f64 = 3.0;
 /// A standard error counts as at most this fraction of the best value, plus one over the root of the
 /// held-out rows. One wild stretch inflates it as much as the gap.
 const MOST_ERROR: f64 = 0.02;
+/// Among forecasts that tie, one is ruled out whose BIC is this far behind the best of theirs: very
+/// strong evidence (Kass and Raftery, 1995). In a long record it must also be a gap that matters,
+/// which is the second number in each state's log variance.
+const DECISIVE: (f64, f64) = (10.0, 0.05);
 /// A value by use that is under this is rounding.
 const EXACT: f64 = 1e-10;
 
@@ -22,6 +26,7 @@ pub struct UseFigures {
     pub information: f64,
     /// How many weights there are, whatever a penalty leaves of them.
     pub weights: usize,
+    samples: f64,
     errors: Losses,
 }
 
@@ -33,8 +38,9 @@ impl Scorer<'_> {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Assessment, FitError> {
         let (mut losses, mut last) = (validation.no_losses(), None);
-        let modelled = self.data.preprocessed(&candidate.preprocessing)?;
         for fold in &validation.folds {
+            let candidate = fold.adapt(candidate);
+            let modelled = self.data.preprocessed(&candidate.preprocessing)?;
             let fit = candidate.fit(&fold.training, is_cancelled)?;
             let states = states_of(&fit.model, &modelled).map_err(|_| FitError::BlowsUp)?;
             losses = losses.merge(validation.judge(fold, &fit.model, &states));
@@ -48,9 +54,15 @@ impl Scorer<'_> {
                 fit.model.groups().iter().map(|group| group.states.len() * group.terms.len()).sum()
             }
         };
-        let information = self.log_determinant(&fit) + count.ln() * parameters / count;
-        let (losses, by_use) =
-            (validation.scaled(&losses), Some(UseFigures { information, weights, errors: losses }));
+        let logged =
+            candidate.preprocessing.log.iter().filter_map(|&column| self.states.get(column));
+        // The Jacobian of the logarithms puts their likelihood in the data's units.
+        let jacobian = 2.0 * logged.map(|state| state.mean_logarithm).sum::<f64>();
+        let information = self.log_determinant(&fit) + jacobian + count.ln() * parameters / count;
+        let (losses, by_use) = (
+            validation.scaled(&losses),
+            Some(UseFigures { information, weights, samples: count, errors: losses }),
+        );
         let value = nlds_linalg::sum(&losses) / losses.len() as f64;
         value
             .is_finite()
@@ -78,6 +90,23 @@ impl Scorer<'_> {
     /// Whether luck could explain the lead of `best` over `other` by use.
     pub fn is_near(&self, best: &Assessment, other: &Assessment) -> bool {
         self.behind(best, other) <= LUCK
+    }
+
+    /// Whether the one-step errors of `other` are so much larger than those of any of its `rivals`,
+    /// with which it ties by backtest, that it has missed some of the dynamics.
+    pub fn is_outdone<'r>(
+        &self,
+        other: &Assessment,
+        mut rivals: impl Iterator<Item = &'r Assessment>,
+    ) -> bool {
+        let Some(own) = other.by_use.as_ref().filter(|_| self.criterion != Criterion::FreeRun)
+        else {
+            return false;
+        };
+        let gap = (DECISIVE.0 / own.samples).max(DECISIVE.1 * self.states.len() as f64);
+        rivals.any(|rival| {
+            rival.by_use.as_ref().is_some_and(|rival| rival.information + gap < own.information)
+        })
     }
 
     pub(super) fn ties_by_use(&self, best: &Assessment, other: &Assessment) -> bool {

@@ -1,6 +1,7 @@
 //! The scorer: it fits each candidate and values it, always on the same samples.
 
 mod by_use;
+mod pilot;
 
 use std::ops::Range;
 
@@ -10,6 +11,7 @@ use nlds_model::{Cancellable, Design, Family, Link, Model, ModelError, Samples, 
 use nlds_offline::{Fit, FitError, Offline};
 
 use self::by_use::UseFigures;
+use self::pilot::Pilot;
 use super::stepwise::IsCancelled;
 use super::validation::Validation;
 use super::{Candidate, Criterion, varies_like_counts};
@@ -38,6 +40,8 @@ pub struct Marginal {
     pub deviation: f64,
     pub least: f64,
     pub greatest: f64,
+    /// NaN or infinite unless it is positive.
+    pub mean_logarithm: f64,
 }
 
 pub struct Scorer<'a> {
@@ -54,6 +58,8 @@ pub struct Scorer<'a> {
     scales: Vec<f64>,
     /// Present under a criterion by use.
     validation: Option<Validation<'a>>,
+    /// The least value so far on all of a long record, and that candidate's fit to a part of it.
+    leader: Option<(f64, Pilot)>,
 }
 
 /// A candidate's value, with what is needed to tell a tie.
@@ -105,7 +111,16 @@ impl<'a> Scorer<'a> {
                 (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
             let mean = values().sum::<f64>() / samples.len() as f64;
             let squares: f64 = values().map(|value| (value - mean).powi(2)).sum();
-            Marginal { mean, deviation: (squares / samples.len() as f64).sqrt(), least, greatest }
+            // Only a backtest compares logarithms with levels, by its last fold's fit.
+            let fitted = if criterion.is_by_use() { samples.len() * 7 / 8 } else { 0 };
+            let mean_logarithm = values().take(fitted).map(f64::ln).sum::<f64>() / fitted as f64;
+            Marginal {
+                mean_logarithm,
+                mean,
+                deviation: (squares / samples.len() as f64).sqrt(),
+                least,
+                greatest,
+            }
         };
         let states = (0..samples.regressors().states()).map(summarise).collect();
         let scales = Vec::new();
@@ -119,6 +134,7 @@ impl<'a> Scorer<'a> {
             states,
             scales,
             validation,
+            leader: None,
         })
     }
 
@@ -148,27 +164,65 @@ impl<'a> Scorer<'a> {
     ) -> Result<Assessment, FitError> {
         let data = self.data.preprocessed(&candidate.preprocessing)?;
         let samples = Samples::skipping(&data, &candidate.design, self.skip)?;
-        let fitted = samples.select([self.fitted.clone()]);
-        let fit = candidate.estimator().fit_source(&Cancellable::new(&fitted, is_cancelled))?;
+        if self.criterion == Criterion::Holdout {
+            let fitted = samples.select([self.fitted.clone()]);
+            let (fit, parameters) =
+                self.fit(&candidate.estimator(), link_parameters, &fitted, is_cancelled)?;
+            let losses = self.losses(&fit.model, &samples.select([self.scored.clone()]));
+            let value = losses.iter().sum::<f64>() / losses.len() as f64;
+            return Ok(Assessment { value, parameters, losses, by_use: None });
+        }
+        let (count, leader) = (samples.len() as f64, self.leader);
+        let price = if self.criterion == Criterion::Bic { count.ln() } else { 2.0 };
+        let mut measure = |estimator: Offline, samples: &Samples<'_>| -> Result<Pilot, FitError> {
+            let (fit, parameters) = self.fit(&estimator, link_parameters, samples, is_cancelled)?;
+            let misfit = match self.family {
+                Family::Gaussian => self.log_determinant(&fit),
+                _ => {
+                    nlds_linalg::sum(&self.losses(&fit.model, samples))
+                        * (self.states.len() as f64 / samples.len() as f64)
+                }
+            };
+            Ok(Pilot { misfit, parameters, samples: samples.len() as f64 })
+        };
+        // A part can leave a rare regressor's weight unbounded, but only a hopeless link leaves them all so.
+        let rough = || candidate.estimator().tolerance(pilot::TOLERANCE);
+        let pilot = match pilot::subsample(&samples).map(|part| measure(rough(), &part)) {
+            Some(Err(error @ FitError::NoMinimiser { .. })) if leader.is_some() => {
+                return Err(error);
+            }
+            found => found.and_then(Result::ok),
+        };
+        let found =
+            |value, parameters| Assessment { value, parameters, losses: Vec::new(), by_use: None };
+        if let Some((pilot, (least, leader))) = pilot.zip(leader)
+            && let Some(gap) = pilot.clear_gap(leader, count, price)
+        {
+            return Ok(found(least + gap, pilot.parameters));
+        }
+        let Pilot { misfit, parameters, .. } = measure(candidate.estimator(), &samples)?;
+        let value = misfit + price * parameters / count;
+        if leader.is_none_or(|(least, _)| value < least) && value.is_finite() {
+            self.leader = pilot.map(|pilot| (value, pilot)).or(leader);
+        }
+        Ok(found(value, parameters))
+    }
+
+    /// The fit, and its degrees of freedom over all states.
+    fn fit(
+        &mut self,
+        estimator: &Offline,
+        link_parameters: usize,
+        samples: &Samples<'_>,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<(Fit, f64), FitError> {
+        let fit = estimator.fit_source(&Cancellable::new(samples, is_cancelled))?;
         if self.scales.is_empty() {
             self.scales =
                 (0..self.states.len()).map(|state| self.scale(&fit.model, state)).collect();
         }
         let parameters = fit.parameters * self.states.len() as f64 + link_parameters as f64;
-        let count = self.scored.len() as f64;
-        let losses = || self.losses(&fit.model, &samples.select([self.scored.clone()]));
-        let (value, losses) = if self.criterion == Criterion::Holdout {
-            let losses = losses();
-            (losses.iter().sum::<f64>() / count, losses)
-        } else {
-            let price = if self.criterion == Criterion::Bic { count.ln() } else { 2.0 };
-            let misfit = match self.family {
-                Family::Gaussian => self.log_determinant(&fit),
-                _ => losses().iter().sum::<f64>() / count * self.states.len() as f64,
-            };
-            (misfit + price * parameters / count, Vec::new())
-        };
-        Ok(Assessment { value, parameters, losses, by_use: None })
+        Ok((fit, parameters))
     }
 
     /// A key that is lower for the simpler of two candidates that tie, and then for the better one.
@@ -211,7 +265,7 @@ impl<'a> Scorer<'a> {
     fn check_range(&self, link: &Link) -> Result<(), FitError> {
         let (low, high) = link.range();
         let outside = |&state: &usize| {
-            let Marginal { mean, deviation, least, greatest } = self.states[state];
+            let Marginal { mean, deviation, least, greatest, .. } = self.states[state];
             let margin = |crosses: bool| if crosses { NEAR_BOUND * deviation } else { 0.0 };
             mean <= low + margin(least < low) || mean >= high - margin(greatest > high)
         };

@@ -15,6 +15,8 @@ use crate::{Criterion, Search, Warning, diagnose_fit};
 const LAGS: [usize; 14] = [0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 48, 96];
 /// The most seasons that a walk along the lags reaches back.
 const SEASONS_BACK: usize = 2;
+/// The lags and the seasons back of the seasonal autoregressions that are tried.
+const SEASONAL: [(usize, usize); 7] = [(1, 1), (2, 1), (4, 1), (0, 1), (0, 2), (0, 3), (1, 2)];
 /// A proposal is made on this many of the latest rows, with at most this many regressors.
 const PROPOSAL: (usize, usize) = (20_000, 130);
 /// A state whose neighbouring rows have this correlation may be better known by its changes.
@@ -43,7 +45,14 @@ impl Stepwise<'_> {
         if search.auto_difference && is_real && !persistent.is_empty() {
             let preprocessing =
                 Preprocessing { difference: persistent, ..own.preprocessing.clone() };
-            starts.push(Position { preprocessing, ..own.clone() });
+            // Growth rates are the changes of a logarithm, as in Box and Jenkins' airline model.
+            let is_positive = |&state: &usize| self.scorer.states[state].least > 0.0;
+            let may_grow =
+                preprocessing.log.is_empty() && preprocessing.difference.iter().all(is_positive);
+            let rates =
+                Preprocessing { log: preprocessing.difference.clone(), ..preprocessing.clone() };
+            let both = [preprocessing].into_iter().chain(may_grow.then_some(rates));
+            starts.extend(both.map(|preprocessing| Position { preprocessing, ..own.clone() }));
         }
         // Under this link a season multiplies the level, as it does in most positive series.
         if search.link.is_none() && self.may_be_logarithmic() {
@@ -131,12 +140,12 @@ impl Stepwise<'_> {
                 least = least.min(value);
             }
         }
-        for (period, count) in
-            periods.iter().flat_map(|&period| [1, 2, 4].map(|count| (period, count)))
+        for (period, (count, seasons)) in
+            periods.iter().flat_map(|&period| SEASONAL.map(|order| (period, order)))
         {
-            let point = self.with_lags(&from, count, Some(period));
+            let point = self.with_lags(&from, count, Some((period, seasons)));
             if count + 1 < period
-                && period + count <= self.max_lags
+                && seasons * period + count <= self.max_lags
                 && self.supports(&point.design).is_some()
             {
                 self.visit(point);
@@ -144,12 +153,19 @@ impl Stepwise<'_> {
         }
     }
 
-    /// `from` with `count` lags, and as many again from one `period` back: a seasonal autoregression.
-    fn with_lags(&self, from: &Position, count: usize, period: Option<usize>) -> Position {
-        let states = period.map(|period| (1..=count).chain(period..=period + count).collect());
+    /// `from` with `count` lags, and as many again from each of some seasons back: a seasonal autoregression.
+    fn with_lags(
+        &self,
+        from: &Position,
+        count: usize,
+        seasonal: Option<(usize, usize)>,
+    ) -> Position {
+        let states = seasonal.map(|(period, seasons)| {
+            (0..=seasons).flat_map(|back| back * period..=back * period + count).skip(1).collect()
+        });
         let sets = LagSets { states, ..from.design.sets.clone() };
         let mut design = Design { lags: count, sets, ..from.design.clone() };
-        if count == 0 {
+        if count == 0 && seasonal.is_none() {
             let Design { coupling, lag_transform, .. } = self.search.design;
             (design.coupling, design.lag_transform) = (coupling, lag_transform);
         }

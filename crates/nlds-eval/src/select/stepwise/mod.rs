@@ -143,7 +143,9 @@ impl Stepwise<'_> {
         let best = assessed().map(|found| found.1).min_by(|a, b| a.value.total_cmp(&b.value))?;
         let rank =
             |(index, found): (usize, &Assessment)| self.scorer.rank(&self.candidates[index], found);
-        let tied = assessed().filter(|found| self.scorer.ties(best, found.1));
+        let tied = Vec::from_iter(assessed().filter(|found| self.scorer.ties(best, found.1)));
+        let rivals = || tied.iter().map(|found| found.1);
+        let tied = tied.iter().copied().filter(|found| !self.scorer.is_outdone(found.1, rivals()));
         tied.reduce(|a, b| if rank(b) < rank(a) { b } else { a }).map(|found| found.0)
     }
 

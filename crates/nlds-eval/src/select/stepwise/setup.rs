@@ -77,9 +77,12 @@ pub fn run_within<'a>(
     let period =
         search.preprocessing.seasons.iter().map(|season| season.period).chain(periods.clone());
     let period = period.reduce(f64::min).map(|period| period.round() as usize);
-    let validation = (criterion.is_by_use())
+    let mut validation = (criterion.is_by_use())
         .then(|| Validation::new(data, criterion, [least.longest_lag(), bounds.lags], period))
         .transpose()?;
+    let read =
+        Vec::from_iter(periods.iter().copied().filter(|period| !search.periods.contains(period)));
+    validation.iter_mut().for_each(|validation| validation.remeasure(&read));
 
     let affordable = |most| affordable_lag(&modelled, most);
     let (max_lags, max_input_lag, skip) = match &validation {
