@@ -1,7 +1,8 @@
 """`nlds fit --auto` beside the seasonal naive forecast and statsmodels' ETS, on seasonal series.
 
-Usage: seasonal.py NLDS [SEED]. Each method is fitted on the first 80% of a series, and forecasts
-one season from about a dozen origins in the rest. It prints their root mean squared errors.
+Usage: seasonal.py NLDS SEED... Each method is fitted on the first 80% of a series, and forecasts
+one season from about a dozen origins in the rest. It prints the geometric means over the seeds of
+their root mean squared errors.
 """
 
 import json
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,18 @@ from scipy.signal import lfilter
 from statsmodels import datasets
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
+Series = tuple[str, Any, str, int]
+"""A name, values, a frequency and a period."""
 
-def series(seed: int) -> Iterator[tuple[str, Any, str, int]]:
-    """Each series' name, values, frequency and period."""
+
+def real() -> Iterator[Series]:
+    co2 = datasets.co2.load_pandas().data.co2.resample("MS").mean().interpolate()
+    yield "Mauna Loa CO2", co2, "MS", 12
+    yield "El Niño", datasets.elnino.load_pandas().data.iloc[:, 1:].to_numpy().ravel(), "MS", 12
+    yield "Sunspots", datasets.sunspots.load_pandas().data.SUNACTIVITY, "YS", 11
+
+
+def simulated(seed: int) -> Iterator[Series]:
     rng = np.random.default_rng(seed)
     normal = rng.standard_normal
 
@@ -30,10 +41,6 @@ def series(seed: int) -> Iterator[tuple[str, Any, str, int]]:
     def slow(pole: float, count: int) -> Any:
         return lfilter([1], [1, -pole], normal(count + 200))[200:]
 
-    co2 = datasets.co2.load_pandas().data.co2.resample("MS").mean().interpolate()
-    yield "Mauna Loa CO2", co2, "MS", 12
-    yield "El Niño", datasets.elnino.load_pandas().data.iloc[:, 1:].to_numpy().ravel(), "MS", 12
-    yield "Sunspots", datasets.sunspots.load_pandas().data.SUNACTIVITY, "YS", 11
     growth = np.cumsum(0.008 + 0.015 * normal(240)) + 0.15 * season(12, 240) + 0.02 * normal(240)
     yield "Growth with a season", 100 * np.exp(growth), "MS", 12
     walk = np.cumsum(0.3 + normal(120)) + 3 * season(4, 120) + 0.5 * normal(120)
@@ -70,22 +77,34 @@ def ets_error(values: Any, period: int, origins: range) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def main() -> None:
-    print("| Series | `--auto` | Seasonal naive | ETS |\n|---|---|---|---|")
+def errors_on(given: Any, frequency: str, period: int) -> list[float]:
+    """Those of `--auto`, seasonal naive and ETS."""
+    values = np.asarray(given, float)
+    first = len(values) * 4 // 5
+    origins = range(first, len(values) - period + 1, max(1, (len(values) - first) // 12))
     with tempfile.TemporaryDirectory() as folder:
         table, model = Path(folder, "series.csv"), Path(folder, "model.json")
-        for name, given, frequency, period in series(int(sys.argv[2]) if sys.argv[2:] else 0):
-            values = np.asarray(given, float)
-            dates = pd.date_range("1700-01-01", periods=len(values), freq=frequency)
-            pd.DataFrame({"date": dates, "y": values}).to_csv(table, index=False)
-            first = len(values) * 4 // 5
-            origins = range(first, len(values) - period + 1, max(1, (len(values) - first) // 12))
-            nlds("fit", table, "--rows", f":{first}", "--auto", "--horizon", period, "-o", model)
-            rolling = ["--from", first, "--stride", origins.step, "--steps", period]
-            later = nlds("backtest", model, table, *rolling, "--period", period)
-            naive = later["baselines"]["seasonal"]["pooled_rmse"]
-            errors = [later["pooled_rmse"], naive, ets_error(values, period, origins)]
-            print(f"| {name} |", *(f"{error:.2f} |" for error in errors))
+        dates = pd.date_range("1700-01-01", periods=len(values), freq=frequency)
+        pd.DataFrame({"date": dates, "y": values}).to_csv(table, index=False)
+        nlds("fit", table, "--rows", f":{first}", "--auto", "--horizon", period, "-o", model)
+        rolling = ["--from", first, "--stride", origins.step, "--steps", period]
+        later = nlds("backtest", model, table, *rolling, "--period", period)
+    naive = later["baselines"]["seasonal"]["pooled_rmse"]
+    return [later["pooled_rmse"], naive, ets_error(values, period, origins)]
+
+
+def main() -> None:
+    draws: dict[str, list[list[float]]] = {}
+    for name, values, frequency, period in chain(
+        real(), *(simulated(int(seed)) for seed in sys.argv[2:])
+    ):
+        draws.setdefault(name, []).append(errors_on(values, frequency, period))
+    print("| Series | `--auto` | Seasonal naive | ETS | Draws lost to seasonal naive |")
+    print("|---|---|---|---|---|")
+    for name, errors in draws.items():
+        means = (f"{mean:.2f} |" for mean in np.exp(np.log(errors).mean(axis=0)))
+        lost = sum(ours >= naive for ours, naive, _ in errors)
+        print(f"| {name} |", *means, f"{lost} of {len(errors)} |")
 
 
 if __name__ == "__main__":

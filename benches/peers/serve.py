@@ -1,20 +1,13 @@
-"""Time the peers for `cargo xtask bench`: a JSON request per line in, a JSON reply per line out.
+"""Fitting, streaming, simulating and reading, beside the fastest way to do each in Python."""
 
-The process stays alive between requests, so each peer is imported, compiled and warm.
-"""
-
-import json
-import sys
-import time
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import baselines
 import jax.numpy as jnp
+import nlds
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -22,46 +15,18 @@ from baselines import Matrix
 from river import linear_model, optim
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, SGDRegressor
 from statsmodels.tsa.api import VAR
-
-Request = dict[str, Any]
+from timing import Job, Request, distance, serve
 
 SLOPE = 0.5
 # Every fit must come this close to the minimiser, relative to the weights.
 ACCURACY = 1e-6
+PAPER: dict[str, Any] = {"link": f"leaky-relu:{SLOPE}", "no_intercept": True}
+LINKS = {"poisson": "exp", "logistic": "sigmoid", "lasso": "identity"}
 
 
-@dataclass
-class Job:
-    """The peers of one job, each returning its weights or None."""
-
-    peers: dict[str, Callable[[], Any]]
-    # What a program must do besides, for the comparison of whole processes.
-    files: Callable[[], object] = field(default=lambda: None)
-    exact: Matrix | None = None
-    # Run before each timing of `files`.
-    prepare: Callable[[], object] = field(default=lambda: None)
-
-
-def timed(work: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> float:
-    prepare()
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def best_seconds(work: Callable[[], object]) -> float:
-    """The shortest of at least three timings and half a second, after one run to warm up."""
-    work()
-    timings: list[float] = []
-    while len(timings) < 3 or sum(timings) < 0.5:
-        timings.append(timed(work))
-    return min(timings)
-
-
-def distance(weights: Any, exact: Matrix | None) -> float | None:
-    if exact is None or weights is None:
-        return None
-    return float(np.linalg.norm(np.asarray(weights) - exact) / np.linalg.norm(exact))
+def our_fit(data: Any, errors: str = "none", **keywords: Any) -> Any:
+    found = nlds.fit(data, errors=errors, **keywords)
+    return lambda: found.weights
 
 
 def fit(request: Request) -> Job:
@@ -71,7 +36,8 @@ def fit(request: Request) -> Job:
         "NumPy": lambda: baselines.offline_numpy(x, SLOPE),
         "JAX": lambda: baselines.offline_jax(on_device, SLOPE).block_until_ready(),
     }
-    return Job(peers, lambda: np.load(request["path"]), baselines.offline_numpy(x, SLOPE, 1e-11))
+    exact = baselines.offline_numpy(x, SLOPE, 1e-11)
+    return Job(peers, lambda: np.load(request["path"]), exact, ours=partial(our_fit, x, **PAPER))
 
 
 def rer(request: Request) -> Job:
@@ -86,7 +52,13 @@ def rer(request: Request) -> Job:
         "numba": lambda: baselines.rer_numba(*arguments),
         "numba threads": lambda: baselines.rer_numba_threads(*arguments),
     }
-    return Job(peers, lambda: np.load(request["path"]), baselines.rer_numba(*arguments))
+
+    def ours() -> Any:
+        learner = nlds.Stream(method="rer", step=request["step"], **PAPER)
+        learner.push(arguments[0])
+        return lambda: learner.model.weights
+
+    return Job(peers, lambda: np.load(request["path"]), baselines.rer_numba(*arguments), ours=ours)
 
 
 def online(request: Request) -> Job:
@@ -115,7 +87,14 @@ def simulate(request: Request) -> Job:
     run = partial(baselines.simulate_numba, np.array(request["matrix"]), request["steps"], SLOPE)
     x = run()
     path = Path(request["path"])
-    return Job({"numba": run}, lambda: np.save(path, x), prepare=path.unlink)
+    return Job(
+        {"numba": run},
+        lambda: np.save(path, x),
+        prepare=path.unlink,
+        ours=partial(
+            nlds.simulate, dim=len(request["matrix"]), link=PAPER["link"], steps=request["steps"]
+        ),
+    )
 
 
 def read_csv(request: Request) -> Job:
@@ -139,7 +118,11 @@ def var(request: Request) -> Job:
         assert result.stderr.shape == result.params.shape
         return np.roll(result.params.to_numpy().T, -1, axis=1)
 
-    return Job({"statsmodels": statsmodels}, exact=statsmodels())
+    return Job(
+        {"statsmodels": statsmodels},
+        exact=statsmodels(),
+        ours=partial(our_fit, request["path"], "classical", lags=request["lags"]),
+    )
 
 
 def scikit_learn(request: Request) -> Job:
@@ -171,7 +154,11 @@ def scikit_learn(request: Request) -> Job:
         accurate = next((run for run in runs if (distance(run(), exact) or 0) <= ACCURACY), None)
         if accurate is not None:
             peers[f"scikit-learn {name}"] = accurate
-    return Job(peers, lambda: np.load(request["path"]), exact)
+    inputs = [f"x{column + 2}" for column in range(z.shape[1])]
+    model = {"inputs": inputs, "lags": 0, "link": LINKS[request["job"]], "lasso": request["lasso"]}
+    return Job(
+        peers, lambda: np.load(request["path"]), exact, ours=partial(our_fit, table, **model)
+    )
 
 
 def gemm(request: Request) -> Job:
@@ -193,19 +180,5 @@ JOBS: dict[str, Callable[[Request], Job]] = {
 }
 
 
-def answer(request: Request) -> dict[str, Any]:
-    job = JOBS[request["job"]](request)
-    return {
-        "peers": [
-            {"name": name, "seconds": best_seconds(work), "error": distance(work(), job.exact)}
-            for name, work in job.peers.items()
-        ],
-        "file_seconds": min(timed(job.files, job.prepare) for _ in range(5)),
-        "our_error": distance(request.get("weights"), job.exact),
-    }
-
-
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    for line in sys.stdin:
-        print(json.dumps(answer(json.loads(line))), flush=True)
+    serve(JOBS)

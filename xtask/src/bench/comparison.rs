@@ -5,11 +5,13 @@ use super::{milliseconds, print_table};
 
 /// A process must also meet the target where the peer takes longer than this.
 const PROCESS_FROM: f64 = 0.05;
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 12] = [
     "case",
     "fastest peer",
     "peer, ms",
     "library, ms",
+    "ratio",
+    "Python, ms",
     "ratio",
     "process, ms",
     "ratio",
@@ -20,7 +22,7 @@ const COLUMNS: [&str; 10] = [
 
 /// Our seconds on one case.
 pub struct Ours {
-    pub library: f64,
+    pub library: Option<f64>,
     pub process: Option<f64>,
     /// How many times as fast as the peer they should be.
     pub target: f64,
@@ -34,22 +36,32 @@ impl TimingTable {
     pub fn add(&mut self, case: &str, reply: &Reply, ours: &Ours) -> anyhow::Result<()> {
         let (peer, &Ours { library, process, target }) = (reply.fastest()?, ours);
         let ratio = |ratio: f64, binds: bool| {
-            format!("{ratio:.1}{}", if binds && ratio < target { r"\*" } else { "" })
+            format!(
+                "{ratio:.*}{}",
+                if ratio < 0.1 { 3 } else { 1 },
+                if binds && ratio < target { r"\*" } else { "" }
+            )
         };
+        let python = reply.python.as_ref();
         let whole = peer.seconds + reply.file_seconds;
         let process_ratio = |process| ratio(whole / process, peer.seconds > PROCESS_FROM);
-        let error =
-            |error: Option<f64>| error.map_or(String::new(), |error| format!("{error:.0e}"));
+        let error = |error: Option<f64>| {
+            error.map_or(String::new(), |error| {
+                if error < 1e-3 { format!("{error:.0e}") } else { format!("{error:.3}") }
+            })
+        };
         self.0.push(vec![
             case.into(),
             peer.name.clone(),
             milliseconds(peer.seconds),
-            milliseconds(library),
-            ratio(peer.seconds / library, true),
+            library.map(milliseconds).unwrap_or_default(),
+            library.map(|library| ratio(peer.seconds / library, true)).unwrap_or_default(),
+            python.map(|python| milliseconds(python.seconds)).unwrap_or_default(),
+            python.map(|python| ratio(peer.seconds / python.seconds, true)).unwrap_or_default(),
             process.map(milliseconds).unwrap_or_default(),
             process.map(process_ratio).unwrap_or_default(),
             target.to_string(),
-            error(reply.our_error),
+            error(reply.our_error.or(python.and_then(|python| python.error))),
             error(peer.error),
         ]);
         Ok(())

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use nlds_model::{Design, Precision, Request, Samples, Scaling, Source, Statistics};
+use nlds_model::{Design, Link, Precision, Request, Samples, Scaling, Source, Statistics};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -49,16 +49,37 @@ impl Bench {
                 let seconds = best_seconds(|| samples.accumulate(&request))?.0;
                 let compute = (4 * dim * dim * steps) as f64 / rate;
                 let memory = size_of_val(data.values()) as f64 / bandwidth;
+                let smooth = |link: Link| {
+                    let request = request.clone().predicting(
+                        0..dim,
+                        &link,
+                        model.weights().transpose().to_owned(),
+                    );
+                    anyhow::Ok(format!(
+                        "{:.1}",
+                        best_seconds(|| samples.accumulate(&request))?.0 / seconds
+                    ))
+                };
                 rows.push(vec![
                     format!("{dim} × {steps}"),
                     format!("{precision:?}"),
                     milliseconds(seconds),
                     if compute > memory { "GEMM" } else { "memory" }.into(),
                     format!("{:.0}%", 100.0 * compute.max(memory) / seconds),
+                    smooth(Link::tanh(8.0)?)?,
+                    smooth(Link::smooth_leaky(0.5)?)?,
                 ]);
             }
         }
-        let header = ["case", "precision", "ms", "limit", "share of the limit"];
+        let header = [
+            "case",
+            "precision",
+            "ms",
+            "limit",
+            "share of the limit",
+            "tanh, times as long",
+            "smooth-leaky",
+        ];
         print_table("One gradient pass", &header, &rows);
         let [single, double, memory, disk] =
             [rates[0].1, rates[1].1, bandwidth, disk].map(|rate| rate / 1e9);

@@ -2,6 +2,7 @@
 
 mod comparison;
 mod features;
+mod from_python;
 mod limits;
 mod peers;
 mod regression;
@@ -33,6 +34,9 @@ enum Suite {
     Regression,
     Limits,
     Features,
+    Uses,
+    Plants,
+    Dask,
 }
 
 struct Bench {
@@ -41,7 +45,7 @@ struct Bench {
 }
 
 pub fn run(options: &BenchArgs) -> anyhow::Result<()> {
-    let mut bench = Bench { nlds: Nlds::build()?, peers: Peers::start()? };
+    let mut bench = Bench { nlds: Nlds::build()?, peers: Peers::start("serve")? };
     println!(
         "{} threads, {}",
         rayon::current_num_threads(),
@@ -57,6 +61,9 @@ pub fn run(options: &BenchArgs) -> anyhow::Result<()> {
             Suite::Regression => bench.regression(),
             Suite::Limits => bench.limits(),
             Suite::Features => bench.features(),
+            Suite::Uses => from_python::uses(),
+            Suite::Plants => from_python::plants(),
+            Suite::Dask => from_python::dask(),
         }?;
     }
     Ok(())

@@ -23,6 +23,8 @@ pub struct Peers {
 #[derive(Deserialize)]
 pub struct Reply {
     pub peers: Vec<Timing>,
+    /// The same job through the Python package.
+    pub python: Option<Timing>,
     /// The time of reading the input or writing the output.
     pub file_seconds: f64,
     /// The relative distance of our weights from the exact ones.
@@ -44,29 +46,35 @@ impl Reply {
 }
 
 impl Peers {
-    pub fn start() -> anyhow::Result<Self> {
+    /// Starts the server `script` of `benches/peers`, in an environment that has the package too.
+    pub fn start(script: &str) -> anyhow::Result<Self> {
+        let suffix = if script == "plants" { "-plants" } else { "" };
         let (scripts, environment) =
-            (workspace().join("benches/peers"), workspace().join("target/peers"));
+            (workspace().join("benches/peers"), workspace().join(format!("target/peers{suffix}")));
         let python = environment.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
-        eprintln!("installing the peers");
+        eprintln!("installing the peers and the package");
         finish(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
-        let requirements = scripts.join("requirements.txt");
-        finish(Command::new(&python).args(["-m", "pip", "install", "-r"]).arg(requirements))?;
+        let requirements = scripts.join(format!("requirements{suffix}.txt"));
+        finish(
+            Command::new(&python)
+                .args(["-m", "pip", "install", "-r"])
+                .arg(requirements)
+                .arg(workspace()),
+        )?;
 
         let mut command = Command::new(python);
         for variable in HANDICAPS {
             command.env_remove(variable);
         }
         let mut server = command
-            .arg(scripts.join("serve.py"))
+            .arg(scripts.join(script).with_extension("py"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        let replies = BufReader::new(server.stdout.take().context("the peers have no output")?);
-        let mut peers = Self { server, replies };
+        let mut replies = BufReader::new(server.stdout.take().context("the peers have no output")?);
         // Wait out the imports, which would slow whatever is timed first.
-        peers.time(serde_json::json!({ "job": "gemm", "size": 1, "dtype": "float64" }))?;
-        Ok(peers)
+        replies.read_line(&mut String::new())?;
+        Ok(Self { server, replies })
     }
 
     pub fn time(&mut self, request: Value) -> anyhow::Result<Reply> {
@@ -75,5 +83,12 @@ impl Peers {
         ensure!(self.replies.read_line(&mut line)? > 0, "the peers' script stopped");
         std::thread::sleep(SETTLING);
         Ok(serde_json::from_str(&line)?)
+    }
+}
+
+impl Drop for Peers {
+    /// Closing its input ends it.
+    fn drop(&mut self) {
+        self.server.wait().ok();
     }
 }

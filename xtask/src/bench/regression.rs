@@ -33,7 +33,11 @@ impl Bench {
                 let names: Vec<_> = (2..inputs + 2).map(|column| format!("x{column}")).collect();
                 let flags = format!("--lags 0 --link {link} --lasso {lasso} --errors none");
                 let line = format!("fit data.npy --inputs {} {flags}", names.join(","));
-                let ours = Ours { library, process: Some(self.process(&line)?), target: 3.0 };
+                let ours = Ours {
+                    library: Some(library),
+                    process: Some(self.process(&line)?),
+                    target: 3.0,
+                };
                 let weights = rows_of(fit.model.weights());
                 let request =
                     json!({ "job": job, "path": path, "lasso": lasso, "weights": weights });

@@ -37,8 +37,8 @@ impl Bench {
             let data = paper_system(dim)?.simulate(steps, 1)?;
             let path = self.save("data.npy", &data)?;
             let (library, fit) = time_fit(&data)?;
-            let target = if dim <= 32 { 3.0 } else { 2.0 };
-            let ours = Ours { library, process: Some(self.process(FIT)?), target };
+            let target = if dim <= 32 { 6.0 } else { 3.5 };
+            let ours = Ours { library: Some(library), process: Some(self.process(FIT)?), target };
             let weights = rows_of(fit.model.weights());
             let reply =
                 self.peers.time(json!({ "job": "fit", "path": path, "weights": weights }))?;
@@ -65,7 +65,7 @@ impl Bench {
                 "gap": gap,
                 "weights": rows_of(model.weights()),
             }))?;
-            let ours = Ours { library, process, target: 2.0 };
+            let ours = Ours { library: Some(library), process, target: 3.0 };
             table.add(&format!("{dim} × {steps}"), &reply, &ours)?;
         }
         table.print("`stream --method rer --step 1e-5` from .npy");
@@ -79,10 +79,15 @@ impl Bench {
             self.save("data.npy", &data)?;
             let seconds = time_fit(&data)?.0;
             let peers = vec![Timing { name: "our `fit`".into(), seconds, error: None }];
-            let reply =
-                Reply { peers, file_seconds: self.process(FIT)? - seconds, our_error: None };
+            let reply = Reply {
+                peers,
+                python: None,
+                file_seconds: self.process(FIT)? - seconds,
+                our_error: None,
+            };
             let library = time_stream(Link::leaky_relu(0.5)?, StreamMethod::default(), &data)?.0;
-            let ours = Ours { library, process: Some(self.process(STREAM)?), target: 1.0 };
+            let ours =
+                Ours { library: Some(library), process: Some(self.process(STREAM)?), target: 1.0 };
             table.add(&format!("{dim} × {steps}"), &reply, &ours)?;
         }
 
@@ -91,7 +96,11 @@ impl Bench {
         let library = time_stream(Link::identity(), StreamMethod::default(), &data)?.0;
         let process = Some(self.process("stream data.npy --no-intercept")?);
         let reply = self.peers.time(json!({ "job": "online", "path": path }))?;
-        table.add("5 × 500000, linear", &reply, &Ours { library, process, target: 2.0 })?;
+        table.add(
+            "5 × 500000, linear",
+            &reply,
+            &Ours { library: Some(library), process, target: 2.0 },
+        )?;
         table.print("`stream` with no tuning, from .npy");
         Ok(())
     }
@@ -111,7 +120,7 @@ impl Bench {
                 "steps": steps,
                 "path": self.nlds.path("new.npy"),
             }))?;
-            let ours = Ours { library, process: Some(process), target: 2.0 };
+            let ours = Ours { library: Some(library), process: Some(process), target: 2.0 };
             table.add(&format!("{dim} × {steps}"), &reply, &ours)?;
         }
         table.print("`simulate` to a new .npy");

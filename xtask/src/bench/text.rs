@@ -34,7 +34,7 @@ impl Bench {
             let process = Some(self.process("fit data.csv --lags 2 --errors classical")?);
             let weights = rows_of(fit.model.weights());
             let request = json!({ "job": "var", "path": path, "lags": 2, "weights": weights });
-            let ours = Ours { library, process, target: 5.0 };
+            let ours = Ours { library: Some(library), process, target: 5.0 };
             fitting.add(&format!("{dim} × {steps}"), &self.peers.time(request)?, &ours)?;
         }
         for (style, decimals, is_timed) in STYLES {
@@ -50,7 +50,7 @@ impl Bench {
         let path = self.nlds.path("data.csv");
         let library = best_seconds(|| nlds_io::load(&[&path], &Default::default()).map(drop))?.0;
         let reply = self.peers.time(json!({ "job": "csv", "path": path }))?;
-        table.add(case, &reply, &Ours { library, process: None, target: 1.0 })
+        table.add(case, &reply, &Ours { library: Some(library), process: None, target: 1.0 })
     }
 }
 
