@@ -4,7 +4,6 @@ use nlds_linalg::{InstructionSet, add_scaled, dot, sum};
 use nlds_model::{Family, Group};
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::REFUTING;
 use super::residuals::standardise;
 
 const BINS: usize = 30;
@@ -37,9 +36,13 @@ pub fn observe(group: &Group, predictors: &[Vec<f64>], observed: &[Vec<f64>]) ->
     bins.collect()
 }
 
+/// A bend overrules the test of sensor noise at this level. Correlated residuals make its own test too keen.
+const OVERRULING: f64 = 1e-4;
+
 /// Whether `residuals` bend with the square or the cube of their `predictors`, as one of so many `states`.
 ///
-/// That is Ramsey's RESET, as a score test that holds whatever the noise's variance.
+/// That is Ramsey's RESET, as a score test that holds whatever the noise's variance. The cube
+/// counts only if it flattens the prediction, since a noisy sensor on a state with calm and rough spells steepens it.
 pub fn bends(predictors: &[f64], residuals: &[f64], states: usize) -> bool {
     let mut line = predictors.to_vec();
     standardise(&mut line);
@@ -50,8 +53,9 @@ pub fn bends(predictors: &[f64], residuals: &[f64], states: usize) -> bool {
         add_scaled(&mut curve, -slope, &line);
         let scores: Vec<f64> =
             curve.iter().zip(residuals).map(|(curve, residual)| curve * residual).collect();
-        let z = sum(&scores).abs() / dot(&scores, &scores).sqrt();
-        z.is_finite() && 4.0 * states as f64 * Normal::standard().sf(z) < REFUTING
+        let z = sum(&scores) / dot(&scores, &scores).sqrt();
+        let z = if power == 2 { z.abs() } else { -z };
+        z.is_finite() && 3.0 * states as f64 * Normal::standard().sf(z) < OVERRULING
     })
 }
 

@@ -100,7 +100,7 @@ impl fmt::Display for Warning {
             ),
             Self::NonLinear { states } => write!(
                 f,
-                "The residuals of {} bend with their prediction and are correlated, so the system is not linear, and the weights only predict. Try another link or a higher degree: only that fit can tell whether the sensors are noisy too.",
+                "The residuals of {} bend with their prediction and are correlated, as those of a non-linear system are, so the weights only predict. Try another link or a higher degree: only that fit can tell whether the sensors are noisy too.",
                 list(states)
             ),
             Self::TrialLevels { states } => write!(
