@@ -63,9 +63,8 @@ fn simulate<'py>(
 ) -> PyResult<(Vec<String>, Bound<'py, PyArray1<f64>>)> {
     let spec = spec(keywords)?;
     let (names, values) = work(py, |observer| {
-        let result = nlds::simulate(&spec, observer)?;
-        let rows = &result.trajectory;
-        Ok((rows.columns().names().to_vec(), rows.values().to_vec()))
+        let rows = nlds::simulate(&spec, observer)?.trajectory;
+        Ok((rows.columns().names().to_vec(), rows.into_values()))
     })?;
     Ok((names, values.into_pyarray(py)))
 }

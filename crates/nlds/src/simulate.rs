@@ -162,12 +162,16 @@ fn run<M: Dynamics + Clone + Into<AnyModel>>(
     let (rows, batch) = (steps.saturating_add(1), BATCH_VALUES.div_ceil(modelled.width()));
     let mut levels = Vec::new();
     let create = |path| TableWriter::create(path, columns.names(), rows as u64);
-    let (mut writer, mut kept) = (spec.output.as_ref().map(create).transpose()?, Vec::new());
+    let (mut writer, mut kept) = (spec.output.as_ref().map(create).transpose()?, Vec::<f64>::new());
+    if writer.is_none() {
+        kept.try_reserve_exact(rows.saturating_mul(columns.width()))
+            .map_err(std::io::Error::from)?;
+        nlds_linalg::prefer_huge_pages(&kept);
+    }
     let mut write = |values: &[f64]| -> Result<()> {
         if let Some(writer) = &mut writer {
             return Ok(writer.write(values)?);
         }
-        kept.try_reserve(values.len()).map_err(std::io::Error::from)?;
         kept.extend(values);
         Ok(())
     };
