@@ -72,8 +72,17 @@ pub(super) fn sniff(
     let end = body
         .windows(2)
         .position(|pair| start.width > 1 && pair[0].filled_width() == 1 && is_header(&pair[1]));
-    let rows: Vec<_> =
+    let mut rows: Vec<_> =
         body[..end.unwrap_or(body.len())].iter().filter(|row| row.has_content()).collect();
+    // The sums at the foot say nothing of what a column holds: no quarter is 146.
+    let totals_are_data = rows.iter().rev().skip(4).any(|row| is_total(row.cell(0)));
+    let is_totals = |row: &&TextRecord<'_>| {
+        !totals_are_data
+            && row.cells.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| is_total(cell))
+    };
+    if !rows.iter().all(is_totals) {
+        rows.retain(|row| !is_totals(row));
+    }
 
     let mut names: Vec<_> = match &start.names {
         Some(cells) => cells.iter().map(|cell| names::tidy(cell)).collect(),
@@ -159,7 +168,7 @@ pub(super) fn sniff(
         header: start.header.map(|header| records[header].owned_cells()),
         least_width: least_width(&rows, real_width, delimiter),
         is_double_spaced: body.len() >= 5 && body.iter().skip(1).step_by(2).all(is_blank),
-        totals_are_data: rows.iter().rev().skip(4).any(|row| is_total(row.cell(0))),
+        totals_are_data,
         skips_bad_rows: options.skip_bad_rows,
         missing,
     };

@@ -198,3 +198,13 @@ fn future_inputs_need_no_states_trial_or_header() {
         );
     }
 }
+
+#[test]
+fn a_row_of_totals_does_not_change_the_columns_roles() {
+    let row = |at: u32| format!("{},{},{}\n", 2000 + at / 4, 1 + at % 4, at * at % 7);
+    let table = format!("year,quarter,x\n{}", (0..24).map(row).collect::<String>());
+    for foot in ["", "Total,60,47\n", "Sum,60,47\nMean,2.5,1.96\n"] {
+        let data = read(format!("{table}{foot}"), &Default::default()).trajectory;
+        assert_eq!((data.columns().names(), data.rows()), (&["x".to_owned()][..], 24), "{foot}");
+    }
+}
