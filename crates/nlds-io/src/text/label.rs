@@ -15,6 +15,11 @@ pub(super) fn is_total(cell: &[u8]) -> bool {
         && LABELS.iter().any(|label| cell.eq_ignore_ascii_case(label.as_bytes()))
 }
 
+/// Whether the first of `cells` that is filled labels a row of totals.
+pub(super) fn starts_with_total(cells: &[impl AsRef<[u8]>]) -> bool {
+    cells.iter().map(AsRef::as_ref).find(|cell| !cell.is_empty()).is_some_and(is_total)
+}
+
 /// The label of the trial that `cell` names, however its case, accents or digits are written.
 pub(crate) fn label(cell: &[u8]) -> u64 {
     // Longer numbers would be rounded, and two trials merged.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cells::{TextRecord, check_width, records, trim};
 use super::chunks::TextChunk;
-use super::label::{is_total, label};
+use super::label::{is_total, label, starts_with_total};
 use super::number::Missing;
 use super::profile::{NumberStyle, Profile, decimal_mark};
 use super::transpose::first_time;
@@ -76,10 +76,7 @@ pub(super) fn sniff(
         body[..end.unwrap_or(body.len())].iter().filter(|row| row.has_content()).collect();
     // The sums at the foot say nothing of what a column holds: no quarter is 146.
     let totals_are_data = rows.iter().rev().skip(4).any(|row| is_total(row.cell(0)));
-    let is_totals = |row: &&TextRecord<'_>| {
-        !totals_are_data
-            && row.cells.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| is_total(cell))
-    };
+    let is_totals = |row: &&TextRecord<'_>| !totals_are_data && starts_with_total(&row.cells);
     if !rows.iter().all(is_totals) {
         rows.retain(|row| !is_totals(row));
     }

@@ -10,7 +10,7 @@ use nlds_linalg::InstructionSet;
 use super::cells::{Splitter, check_width, comment_text, count_lines, record_length, trim};
 use super::chunks::TextChunk;
 use super::decimal::leading_decimals;
-use super::label::{is_total, label};
+use super::label::{is_total, label, starts_with_total};
 use super::layout::Layout;
 use super::number;
 use super::plain::{Slot, leading_cell, leading_number};
@@ -249,8 +249,7 @@ impl<'a> Parser<'a> {
         }
         let mut words = cells.iter().filter(|cell| !cell.is_empty());
         let is_timed = read.is_ok() && self.readings_kept > 0 && !self.time[0].is_nan();
-        let is_totals =
-            !self.layout.totals_are_data && !is_timed && words.clone().take(1).all(|c| is_total(c));
+        let is_totals = !self.layout.totals_are_data && !is_timed && starts_with_total(cells);
         let is_note = read.is_err()
             && self.layout.least_width > 1
             && !cells[0]

@@ -136,8 +136,7 @@ impl FitResult<'_> {
             "the products were chosen on the same rows, so the weights have no standard errors"
                 .into()
         });
-        let passes =
-            if self.passes == 1 { "1 pass".into() } else { format!("{} passes", self.passes) };
+        let passes = summary::count(self.passes as u64, "pass");
         let course = match (self.converged, &self.held_out) {
             (true, None) => format!(" converged after {passes}"),
             (false, None) => format!(" stopped as asked, NOT converged, after {passes}"),

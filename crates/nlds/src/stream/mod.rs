@@ -78,7 +78,7 @@ pub fn stream<'a>(
     let unreadable = data.iter().map(|file| file.lines_left_out(Reason::Unreadable));
     let bad_rows = session.bad_rows + unreadable.sum::<u64>();
     if bad_rows > 0 {
-        let text = format!("skipped {bad_rows} bad row{}", if bad_rows == 1 { "" } else { "s" });
+        let text = format!("skipped {}", crate::summary::count(bad_rows, "bad row"));
         observer.note(&Note { text, remedy: None });
     }
     let estimate = session.publish()?;

@@ -3,7 +3,7 @@
 use nlds_io::{Calendar, Clock, ClockKind, DateOrder, FileReport, LeftOut, Outliers, Reason, Role};
 
 use super::section::Section;
-use super::words::{list, number};
+use super::words::{count, list, number};
 
 /// Files past these are only counted. The JSON has them all.
 const FILES_SHOWN: usize = 4;
@@ -56,10 +56,6 @@ pub fn section(files: &[FileReport], samples: usize, segments: usize) -> Section
     section.line(used).lines(
         (!unused.is_empty()).then(|| format!("No sample from {}", unused.join(", or from "))),
     )
-}
-
-fn count(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A number without the zeros that pad it: `0.001`.

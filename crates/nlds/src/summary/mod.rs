@@ -12,4 +12,4 @@ pub mod series;
 mod words;
 
 pub use section::{Grid, Paragraph, Section, write};
-pub use words::{by_state, describe_columns, duration, list, number, percent};
+pub use words::{by_state, count, describe_columns, duration, list, number, percent};

@@ -27,6 +27,12 @@ pub fn p_value(p: f64) -> String {
     }
 }
 
+/// A number with its noun: `1 row`, `2 rows`, `2 passes`.
+pub fn count(count: u64, noun: &str) -> String {
+    let plural = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+}
+
 pub fn percent(fraction: f64) -> String {
     format!("{}%", (1e6 * fraction).round() / 1e4)
 }
